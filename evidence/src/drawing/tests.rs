@@ -39,6 +39,7 @@ fn stalled(names: &[&str]) -> Timeline {
         lane: Some(lane as u32),
         actor: None,
         summary: names[lane].into(),
+        statement: Default::default(),
         resource_version: Some(names[lane].into()),
         request: None,
         count: 1,

@@ -1,5 +1,6 @@
 //! The parts that several answers share: who acted, what that rests on, and what was not seen.
 
+use super::Statement;
 use crate::{Ref, Source, Time};
 
 words! {
@@ -31,6 +32,18 @@ words! {
         Request = "request",
         Event = "event",
         Log = "log",
+    }
+
+    /// What a step can cost, least first.
+    Risk {
+        /// It only reads.
+        None = "none",
+        /// It changes something, and loses nothing.
+        Change = "change",
+        /// It can lose data or stop work, and says so first.
+        Loss = "loss",
+        /// It removes a finalizer by hand or forces a deletion.
+        LastResort = "last-resort",
     }
 }
 
@@ -129,5 +142,22 @@ answers! {
         /// Null while it lasts.
         pub to: Option<Time>,
         pub ended_by: Option<String>,
+        /// The facts that `summary` is made of. Empty from a server that is older than this field.
+        #[serde(default)]
+        pub statement: Statement,
+        /// The steps that `next` is made of.
+        #[serde(default)]
+        pub steps: Vec<Step>,
+        /// It tells of a wait that another finding of the same answer explains.
+        #[serde(default)]
+        pub symptom: bool,
+    }
+
+    pub struct Step {
+        pub risk: Risk,
+        /// Empty where the command says it all.
+        pub statement: Statement,
+        /// Ready for a POSIX shell.
+        pub command: Option<String>,
     }
 }

@@ -31,17 +31,23 @@ macro_rules! words {
     )*};
 }
 
+mod cause;
 mod evidence;
 mod object;
+mod statement;
 mod survey;
 mod timeline;
 mod verdict;
+mod wording;
 
+pub use cause::*;
 pub use evidence::*;
 pub use object::*;
+pub use statement::*;
 pub use survey::*;
 pub use timeline::*;
 pub use verdict::*;
+pub use wording::*;
 
 use crate::HistoryError;
 use crate::question::{DiffQuestion, ObjectQuestion, SearchQuestion, SurveyQuestion, TimelineQuestion};

@@ -1,6 +1,6 @@
 //! Answers about the whole record: `stuck`, `check`, search and `status`.
 
-use super::{Covered, Finding, ObjectSummary};
+use super::{Cause, Covered, Finding, ObjectSummary};
 use crate::{Ref, Source, Time};
 
 answers! {
@@ -17,6 +17,9 @@ answers! {
     pub struct Problem {
         /// The finding that explains them all.
         pub cause: Finding,
+        /// The same as `why` leads with for the first of the objects; null where the record shows no cause.
+        #[serde(default)]
+        pub root: Option<Cause>,
         pub since: Time,
         /// How many objects hang behind it; `objects` lists at most 1,000, the longest stuck first.
         pub count: u64,

@@ -1,6 +1,6 @@
 //! The answer to `timeline`.
 
-use super::{Actor, Covered, RequestNote, Tie};
+use super::{Actor, Covered, RequestNote, Statement, Tie};
 use crate::{Ref, Time};
 
 words! {
@@ -67,6 +67,9 @@ answers! {
         pub lane: Option<u32>,
         pub actor: Option<Actor>,
         pub summary: String,
+        /// The facts that `summary` is made of. Empty from a server that is older than this field.
+        #[serde(default)]
+        pub statement: Statement,
         /// The revision that it made, which `diff` takes.
         pub resource_version: Option<String>,
         pub request: Option<RequestNote>,

@@ -1,6 +1,6 @@
 //! The answer to `why`.
 
-use super::{Actor, Citation, Confidence, Covered, Finding, Remark, RequestNote, State};
+use super::{Actor, Cause, Citation, Confidence, Covered, Finding, Remark, RequestNote, State, Unexplained};
 use crate::{Ref, Span, Time};
 
 words! {
@@ -37,6 +37,15 @@ answers! {
         pub state: State,
         /// The conclusion in one sentence.
         pub headline: String,
+        /// The root cause of its wait, its deletion or its trouble; null where the record shows none.
+        #[serde(default)]
+        pub cause: Option<Cause>,
+        /// Set where it hangs and `cause` is null.
+        #[serde(default)]
+        pub unexplained: Option<Unexplained>,
+        /// For a claim or a volume that is being deleted or is gone: what became, or will become, of the data.
+        #[serde(default)]
+        pub data: Option<String>,
         /// The moment that this answers for.
         pub at: Time,
         pub created_at: Option<Time>,

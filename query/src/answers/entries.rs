@@ -19,6 +19,7 @@ pub fn entry(time: Time, kind: EntryKind, object: &Ref, summary: String) -> Entr
         lane: None,
         actor: None,
         summary,
+        statement: Default::default(),
         resource_version: None,
         request: None,
         count: 1,

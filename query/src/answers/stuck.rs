@@ -65,6 +65,7 @@ pub fn stuck(view: &View<'_>, question: &SurveyQuestion) -> Result<Stuck, Answer
         let since = life.stamped.unwrap_or(life.until);
         let problem = groups.entry(signature).or_insert_with(|| Problem {
             cause,
+            root: None,
             since,
             count: 0,
             objects: Vec::new(),

@@ -41,6 +41,9 @@ impl Draft {
             from,
             to: None,
             ended_by: None,
+            statement: Default::default(),
+            steps: Vec::new(),
+            symptom: false,
         };
         finding.into()
     }

@@ -65,6 +65,9 @@ mod tests {
             from: Time::default(),
             to: None,
             ended_by: None,
+            statement: Default::default(),
+            steps: Vec::new(),
+            symptom: false,
         }
     }
 
