@@ -13,7 +13,8 @@ use kinquest_model::{AnswerError, Answers, History, Time};
 
 use crate::answers;
 use crate::catalogue::Catalogue;
-use crate::view::View;
+use crate::inquiry::Inquiry;
+use crate::record::Lookups;
 
 /// Keeps nothing between questions, so each one sees what has been recorded by then.
 #[derive(Clone)]
@@ -31,7 +32,7 @@ impl Investigator {
         &self,
         at: Option<Time>,
         stall_after: Option<f64>,
-        answer: impl FnOnce(&View<'_>) -> Result<T, AnswerError>,
+        answer: impl FnOnce(&Inquiry) -> Result<T, AnswerError>,
     ) -> Result<T, AnswerError> {
         let stall_after =
             Duration::try_from_secs_f64(stall_after.unwrap_or(DEFAULT_STALL_SECONDS)).map_err(|_| {
@@ -40,42 +41,43 @@ impl Investigator {
                     "the stall threshold must be a number of seconds, zero or more",
                 )
             })?;
-        let view = View::new(&*self.history, &self.catalogue, at, stall_after);
-        view.finish(answer(&view))
+        let lookups = Lookups::new(self.history.clone(), at.unwrap_or(Time::MAX));
+        let inquiry = Inquiry::new(lookups, self.catalogue.clone(), stall_after);
+        inquiry.lookups.finish(answer(&inquiry))
     }
 }
 
 impl Answers for Investigator {
     fn why(&self, question: &ObjectQuestion) -> Result<Verdict, AnswerError> {
-        self.ask(question.at, question.stall_after, |view| answers::why(view, question))
+        self.ask(question.at, question.stall_after, |inquiry| answers::why(inquiry, question))
     }
 
     fn show(&self, question: &ObjectQuestion) -> Result<Shown, AnswerError> {
-        self.ask(question.at, None, |view| answers::show(view, question))
+        self.ask(question.at, None, |inquiry| answers::show(inquiry, question))
     }
 
     fn tree(&self, question: &ObjectQuestion) -> Result<Tree, AnswerError> {
-        self.ask(question.at, None, |view| answers::tree(view, question))
+        self.ask(question.at, None, |inquiry| answers::tree(inquiry, question))
     }
 
     fn diff(&self, question: &DiffQuestion) -> Result<Diffs, AnswerError> {
-        self.ask(None, None, |view| answers::diff(view, question))
+        self.ask(None, None, |inquiry| answers::diff(inquiry, question))
     }
 
     fn timeline(&self, question: &TimelineQuestion) -> Result<Timeline, AnswerError> {
-        self.ask(None, None, |view| answers::timeline(view, question))
+        self.ask(None, None, |inquiry| answers::timeline(inquiry, question))
     }
 
     fn stuck(&self, question: &SurveyQuestion) -> Result<Stuck, AnswerError> {
-        self.ask(question.at, question.stall_after, |view| answers::stuck(view, question))
+        self.ask(question.at, question.stall_after, |inquiry| answers::stuck(inquiry, question))
     }
 
     fn check(&self, question: &SurveyQuestion) -> Result<Check, AnswerError> {
-        self.ask(question.at, question.stall_after, |view| answers::check(view, question))
+        self.ask(question.at, question.stall_after, |inquiry| answers::check(inquiry, question))
     }
 
     fn search(&self, question: &SearchQuestion) -> Result<Search, AnswerError> {
-        self.ask(None, None, |view| answers::search(view, question))
+        self.ask(None, None, |inquiry| answers::search(inquiry, question))
     }
 
     fn status(&self) -> Result<Status, AnswerError> {

@@ -9,10 +9,11 @@ use std::thread;
 use kinquest_model::answer::{Deletion, Finalizer, State};
 use kinquest_model::{AnswerError, LifeFilter, ObjectKey, Owner, Ref, Time};
 
-use crate::Investigator;
-use crate::life::Life;
-use crate::view::View;
-use crate::walk::{STRETCH, Stop};
+use crate::answers;
+use crate::case::Case;
+use crate::inquiry::Inquiry;
+use crate::investigator::Investigator;
+use crate::lives::{Life, STRETCH, Stop};
 
 /// Beyond this, threads would take each other's blocks out of the store's cache.
 const MAX_THREADS: usize = 4;
@@ -117,8 +118,9 @@ impl Investigator {
         is_bare: bool,
         each: impl FnMut(DeletionRow) -> ControlFlow<()>,
     ) -> Result<(), AnswerError> {
-        self.rows(visit, each, |view, life| {
-            let deletion = if is_bare { view.bare_deletion(life) } else { view.deletion(life) };
+        self.rows(visit, each, |case, life| {
+            let deletion =
+                if is_bare { answers::bare_deletion(case, life) } else { answers::deletion(case, life) };
             Vec::from_iter(deletion.map(|deletion| DeletionRow { subject: subject(life), deletion }))
         })
     }
@@ -128,8 +130,8 @@ impl Investigator {
         visit: &Visit,
         each: impl FnMut(FinalizerRow) -> ControlFlow<()>,
     ) -> Result<(), AnswerError> {
-        self.rows(visit, each, |view, life| {
-            view.finalizers(life)
+        self.rows(visit, each, |case, life| {
+            answers::finalizers(case, life)
                 .into_iter()
                 .map(|finalizer| FinalizerRow { subject: subject(life), finalizer })
                 .collect()
@@ -148,28 +150,30 @@ impl Investigator {
         &self,
         Visit { filter, threads }: &Visit,
         mut each: impl FnMut(Row) -> ControlFlow<()>,
-        rows_of: impl Fn(&View<'_>, &Rc<Life>) -> Vec<Row> + Sync,
+        rows_of: impl Fn(&Case, &Rc<Life>) -> Vec<Row> + Sync,
     ) -> Result<(), AnswerError> {
-        let read = |view: &View<'_>, stops: &[Stop]| -> Vec<Row> {
-            let lives = stops.iter().flat_map(|stop| view.lives_at(stop, filter));
-            lives.flat_map(|life| rows_of(view, &life)).collect()
+        let read = |inquiry: &Inquiry, stops: &[Stop]| -> Vec<Row> {
+            let lives = stops.iter().flat_map(|stop| inquiry.at_stop(stop, filter));
+            lives.flat_map(|(case, life)| rows_of(&case, &life)).collect()
         };
-        // A view cannot be shared, so each other thread makes its own.
-        let read_aside = |stops: &[Stop]| self.ask(None, None, |view| Ok(read(view, stops)));
-        self.ask(None, None, |view| {
-            let mut stops = view.stops(filter);
+        // An inquiry cannot be shared, so each other thread makes its own.
+        let read_aside = |stops: &[Stop]| self.ask(None, None, |inquiry| Ok(read(inquiry, stops)));
+        self.ask(None, None, |inquiry| {
+            let case = inquiry.case();
+            inquiry.forget();
+            let mut stops = case.walk.stops(filter);
             loop {
                 let round: Vec<_> = stops.by_ref().take(STRETCH * threads.clamp(&1, &MAX_THREADS)).collect();
                 let mut stretches = round.chunks(STRETCH);
                 let Some(own) = stretches.next() else { return Ok(()) };
                 let found = thread::scope(|scope| {
                     let others: Vec<_> = stretches.map(|stops| scope.spawn(|| read_aside(stops))).collect();
-                    let own = view.finish(Ok(read(view, own)));
+                    let own = inquiry.lookups.finish(Ok(read(inquiry, own)));
                     let others =
                         others.into_iter().map(|it| it.join().unwrap_or_else(|panic| resume_unwind(panic)));
                     [own].into_iter().chain(others).collect::<Result<Vec<_>, _>>()
                 })?;
-                view.forget();
+                inquiry.forget();
                 if found.into_iter().flatten().try_for_each(&mut each).is_break() {
                     return Ok(());
                 }

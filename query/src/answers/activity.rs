@@ -10,13 +10,10 @@ use kinquest_model::{
 
 use super::entries::{folded, request_entry};
 use super::steps::{describe_fields, steps};
-use crate::actors::CREDENTIAL_ID;
-use crate::clock::{CLOCK_TOLERANCE, SLOW_DELIVERY};
-use crate::family::{MAX_MEMBERS, Relative};
-use crate::finalizers::holds;
-use crate::life::Life;
-use crate::requests::Reading;
-use crate::view::View;
+use crate::attribution::CREDENTIAL_ID;
+use crate::case::Case;
+use crate::lives::{Life, MAX_MEMBERS, Relative, holds};
+use crate::record::{CLOCK_TOLERANCE, Reading, SLOW_DELIVERY};
 
 /// Repeats are folded, so more requests are read than entries are kept.
 const READ_AHEAD: usize = 4;
@@ -27,7 +24,7 @@ const MAX_DESCRIBED: usize = 200;
 type Activity = (Vec<Relative>, Vec<Entry>, bool);
 
 pub fn of(
-    view: &View<'_>,
+    case: &Case,
     actor: &str,
     namespace: Option<&str>,
     span: Span,
@@ -36,14 +33,14 @@ pub fn of(
 ) -> Result<Activity, AnswerError> {
     let by = |user: &str| {
         let (namespace, limit) = (namespace.map(str::to_owned), Some(Limit::Last(limit * READ_AHEAD + 1)));
-        view.requests(RequestFilter { namespace, span, limit, ..RequestFilter::by(user) })
+        case.record.requests(RequestFilter { namespace, span, limit, ..RequestFilter::by(user) })
     };
     // Answers write a service account as `namespace:name`.
     let mut requests = by(actor);
     if requests.is_empty() && actor.contains(':') {
         requests = by(&format!("system:serviceaccount:{actor}"));
     }
-    if !view.has_source(Source::Audit) && !view.has_source(Source::Witness) {
+    if !case.record.has_source(Source::Audit) && !case.record.has_source(Source::Witness) {
         let error = AnswerError::new(
             ErrorKind::NotFound,
             "no requests were recorded, so nothing is known of any identity",
@@ -55,23 +52,23 @@ pub fn of(
         ));
     }
     let (mut members, mut seen) = (Vec::new(), HashSet::new());
-    let mut entries = token_origins(view, &requests);
+    let mut entries = token_origins(case, &requests);
     let has_audit = requests.iter().any(|request| request.source == Source::Audit);
     for (position, request) in
         requests.iter().enumerate().filter(|(_, request)| request.source == Source::Audit || !has_audit)
     {
-        let life = hit(view, request).filter(|_| seen.len() < MAX_MEMBERS);
+        let life = hit(case, request).filter(|_| seen.len() < MAX_MEMBERS);
         let mut object = life
             .as_ref()
-            .map_or_else(|| view.kinds().reference(&request.key, ""), |life| life.object.clone());
+            .map_or_else(|| case.record.kinds().reference(&request.key, ""), |life| life.object.clone());
         if request.key.resource.resource.is_empty() {
             object.name.clone_from(&request.uri);
         }
-        let mut entry = request_entry(view, &object, request);
+        let mut entry = request_entry(case, &object, request);
         if let Some((kind, summary)) = life
             .as_ref()
             .filter(|_| entry.kind == EntryKind::Request)
-            .and_then(|life| effect(view, life, request, position + MAX_DESCRIBED >= requests.len()))
+            .and_then(|life| effect(case, life, request, position + MAX_DESCRIBED >= requests.len()))
         {
             (entry.kind, entry.summary) = (kind, summary);
             entry.resource_version =
@@ -89,14 +86,14 @@ pub fn of(
 }
 
 /// The life that a request named.
-fn hit(view: &View<'_>, request: &Request) -> Option<Rc<Life>> {
+fn hit(case: &Case, request: &Request) -> Option<Rc<Life>> {
     if request.key.name.is_empty()
         || request.key.resource.is("events")
         || !(request.is_write() || request.failed())
     {
         return None;
     }
-    let lives = view.namesakes(&request.key);
+    let lives = case.lives.namesakes(&request.key);
     if let Some(uid) = request.carried_uid() {
         return lives.iter().find(|life| life.uid() == uid).cloned();
     }
@@ -109,12 +106,7 @@ fn hit(view: &View<'_>, request: &Request) -> Option<Rc<Life>> {
 }
 
 /// What a request did to a life, where the record shows that.
-fn effect(
-    view: &View<'_>,
-    life: &Life,
-    request: &Rc<Request>,
-    with_fields: bool,
-) -> Option<(EntryKind, String)> {
+fn effect(case: &Case, life: &Life, request: &Rc<Request>, with_fields: bool) -> Option<(EntryKind, String)> {
     let is_it =
         |other: Option<Rc<Request>>| other.is_some_and(|other| other.natural_key() == request.natural_key());
     if !request.may_have_taken_effect() || !request.is_write() {
@@ -126,23 +118,23 @@ fn effect(
             (EntryKind::Deleted, "deleted")
         };
         let summary = if request.is_eviction() { "evicted" } else { summary };
-        return is_it(view.attribution(life)?.request.clone()).then(|| (kind, summary.to_owned()));
+        return is_it(case.deletions.of(life)?.request.clone()).then(|| (kind, summary.to_owned()));
     } else if request.is_creation() {
         return Some((EntryKind::Created, "created".to_owned()));
     }
     let is_near = |time: Time| request.span().widened(SLOW_DELIVERY * 4).contains(time);
     let finalizer = holds(life).iter().find_map(|hold| {
-        if hold.until.is_some_and(is_near) && is_it(view.remover(life, hold)) {
+        if hold.until.is_some_and(is_near) && is_it(case.authors.remover(life, hold)) {
             return Some((EntryKind::FinalizerRemoved, format!("removed the finalizer {}", hold.name)));
         }
-        (is_near(hold.added.time()) && is_it(view.adder(life, hold)))
+        (is_near(hold.added.time()) && is_it(case.authors.adder(life, hold)))
             .then(|| (EntryKind::FinalizerAdded, format!("added the finalizer {}", hold.name)))
     });
     if finalizer.is_some() || !with_fields {
         return finalizer;
     }
     let (steps, _) = steps(
-        view,
+        case,
         life,
         Span::new(request.received - CLOCK_TOLERANCE, request.completed + SLOW_DELIVERY),
         10,
@@ -152,7 +144,7 @@ fn effect(
 }
 
 /// The requests that minted the tokens which an identity used, whenever that was.
-fn token_origins(view: &View<'_>, requests: &[Rc<Request>]) -> Vec<Entry> {
+fn token_origins(case: &Case, requests: &[Rc<Request>]) -> Vec<Entry> {
     let used = requests.iter().filter_map(|request| {
         Some((service_account(&request.user.username)?, request.user.extra_value(CREDENTIAL_ID)?))
     });
@@ -161,15 +153,16 @@ fn token_origins(view: &View<'_>, requests: &[Rc<Request>]) -> Vec<Entry> {
     let mut entries = Vec::new();
     for account in accounts {
         let key = ObjectKey::new(GroupResource::named("serviceaccounts"), account.0, account.1);
-        let minted =
-            view.requests(RequestFilter { subresource: Some("token".to_owned()), ..RequestFilter::on(&key) });
+        let minted = case
+            .record
+            .requests(RequestFilter { subresource: Some("token".to_owned()), ..RequestFilter::on(&key) });
         for request in minted.iter() {
             let Some(id) = request.annotations.get("authentication.kubernetes.io/issued-credential-id")
             else {
                 continue;
             };
             if used.contains(&(account, id.as_str())) {
-                let entry = request_entry(view, &view.kinds().reference(&key, ""), request);
+                let entry = request_entry(case, &case.record.kinds().reference(&key, ""), request);
                 entries.push(Entry {
                     kind: EntryKind::TokenMinted,
                     summary: format!("minted the token {id}, which this identity used"),

@@ -6,9 +6,9 @@ use kinquest_model::answer::{CitationKind, Entry, EntryKind};
 use kinquest_model::{Change, Ref, Request, Source, Span, Time};
 
 use super::steps::{Step, describe_fields, requests_around, steps};
-use crate::life::{Life, Turn};
-use crate::requests::Reading;
-use crate::view::View;
+use crate::case::Case;
+use crate::lives::{Life, Turn};
+use crate::record::Reading;
 use crate::wording::{clipped, listed};
 
 pub fn entry(time: Time, kind: EntryKind, object: &Ref, summary: String) -> Entry {
@@ -27,15 +27,15 @@ pub fn entry(time: Time, kind: EntryKind, object: &Ref, summary: String) -> Entr
     }
 }
 
-fn with_request(view: &View<'_>, entry: Entry, request: Option<&Rc<Request>>) -> Entry {
+fn with_request(case: &Case, entry: Entry, request: Option<&Rc<Request>>) -> Entry {
     Entry {
-        actor: request.map(|request| view.actor(request)),
+        actor: request.map(|request| case.actors.of(request)),
         request: request.map(|request| request.note()),
         ..entry
     }
 }
 
-fn step_entries(view: &View<'_>, life: &Life, step: &Step) -> Vec<Entry> {
+fn step_entries(case: &Case, life: &Life, step: &Step) -> Vec<Entry> {
     let revision = &step.revision;
     let holding = |shape: Option<&Turn>| match shape
         .map(|turn| &turn.shape.finalizers)
@@ -94,7 +94,7 @@ fn step_entries(view: &View<'_>, life: &Life, step: &Step) -> Vec<Entry> {
         let time = maker.filter(|_| !revision.is_prompt()).map_or(revision.time, |maker| maker.received);
         let resource_version = Some(revision.resource_version.clone()).filter(|version| !version.is_empty());
         with_request(
-            view,
+            case,
             Entry { resource_version, ..entry(time, kind, &life.object, summary + late) },
             maker,
         )
@@ -103,7 +103,7 @@ fn step_entries(view: &View<'_>, life: &Life, step: &Step) -> Vec<Entry> {
 }
 
 /// A request on its own terms, where no revision tells what it did.
-pub fn request_entry(view: &View<'_>, object: &Ref, request: &Rc<Request>) -> Entry {
+pub fn request_entry(case: &Case, object: &Ref, request: &Rc<Request>) -> Entry {
     let action = request.action();
     let (kind, summary) = match request.code() {
         Some(code) if request.failed() => (
@@ -129,13 +129,13 @@ pub fn request_entry(view: &View<'_>, object: &Ref, request: &Rc<Request>) -> En
         }
         _ => (EntryKind::Request, action),
     };
-    with_request(view, entry(request.received, kind, object, summary), Some(request))
+    with_request(case, entry(request.received, kind, object, summary), Some(request))
 }
 
 /// Everything that happened to one life in a span, and whether earlier revisions were left out.
-pub fn life_entries(view: &View<'_>, life: &Life, span: Span, limit: usize) -> (Vec<Entry>, bool) {
-    let (steps, truncated) = steps(view, life, span, limit);
-    let mut entries: Vec<Entry> = steps.iter().flat_map(|step| step_entries(view, life, step)).collect();
+pub fn life_entries(case: &Case, life: &Life, span: Span, limit: usize) -> (Vec<Entry>, bool) {
+    let (steps, truncated) = steps(case, life, span, limit);
+    let mut entries: Vec<Entry> = steps.iter().flat_map(|step| step_entries(case, life, step)).collect();
     let span =
         steps.first().filter(|_| truncated).map_or(span, |first| Span::new(first.revision.time, span.to));
     let mut told: Vec<Rc<Request>> = steps.into_iter().filter_map(|step| step.maker).collect();
@@ -144,15 +144,15 @@ pub fn life_entries(view: &View<'_>, life: &Life, span: Span, limit: usize) -> (
 
     // What only requests, or only the object's own timestamps, show.
     if life.is_birth_known && span.contains(life.born) && !has(&entries, &[EntryKind::Created]) {
-        let creation = view.creation(life);
+        let creation = case.creations.of(life);
         entries.push(with_request(
-            view,
+            case,
             entry(life.born, EntryKind::Created, &life.object, "created".to_owned()),
             creation.as_ref(),
         ));
         told.extend(creation);
     }
-    if let Some(attribution) = view.attribution(life).filter(|it| span.contains(it.at)) {
+    if let Some(attribution) = case.deletions.of(life).filter(|it| span.contains(it.at)) {
         let is_told = has(&entries, &[EntryKind::Stamped])
             || (life.stamped.is_none()
                 && entries.iter().any(|it| {
@@ -166,14 +166,14 @@ pub fn life_entries(view: &View<'_>, life: &Life, span: Span, limit: usize) -> (
                 (EntryKind::Deleted, "deleted")
             };
             entries.push(with_request(
-                view,
+                case,
                 entry(attribution.at, kind, &life.object, summary.to_owned()),
                 attribution.request.as_ref(),
             ));
             told.extend(attribution.request.clone());
         }
     }
-    let mut others = requests_around(view, life, span);
+    let mut others = requests_around(case, life, span);
     let has_audit = others.iter().any(|request| request.source == Source::Audit);
     others.retain(|request| {
         span.contains(request.received) && !told.iter().any(|it| it.natural_key() == request.natural_key())
@@ -186,15 +186,15 @@ pub fn life_entries(view: &View<'_>, life: &Life, span: Span, limit: usize) -> (
             || it.is_dry_run()
             || !["", "status", "log", "finalize", "scale", "binding"].contains(&it.subresource.as_str());
         let is_unseen = it.is_write()
-            && !view.sight().covers(Source::Watch, &life.key, it.span())
+            && !case.record.sight().covers(Source::Watch, &life.key, it.span())
             && it.observations().is_empty();
         (is_telling || is_unseen)
             && !(it.source == Source::Witness
                 && (has_audit || told.iter().any(|told| told.sender() == it.sender())))
     });
-    entries.extend(others.iter().map(|request| request_entry(view, &life.object, request)));
+    entries.extend(others.iter().map(|request| request_entry(case, &life.object, request)));
 
-    for said in view.events_said(life, span).into_iter().chain(view.logs_said(life, span)) {
+    for said in case.remarks.events_said(life, span).into_iter().chain(case.remarks.logs_said(life, span)) {
         let remark = said.remark;
         let kind = if remark.kind == CitationKind::Log { EntryKind::Log } else { EntryKind::Event };
         let speaker =

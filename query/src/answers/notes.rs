@@ -3,40 +3,46 @@
 use kinquest_model::answer::State;
 use kinquest_model::{LifeFilter, Request, Source, Span, Time, spoken};
 
-use crate::clock::SECOND;
-use crate::life::Life;
-use crate::requests::Reading;
-use crate::view::View;
+use crate::case::Case;
+use crate::lives::Life;
+use crate::record::{Reading, SECOND};
 use crate::wording::{clock, short_user};
 
 /// A watch that lasted less than this was a snapshot.
 const SNAPSHOT: std::time::Duration = std::time::Duration::from_millis(1);
 
 /// Whether the record has only lists of the cluster, and nothing in between.
-pub fn is_snapshot(view: &View<'_>) -> bool {
-    let has_lists = view.has_source(Source::Watch) || view.has_source(Source::Dump);
-    has_lists && !view.sight().has_watched(SNAPSHOT)
+pub fn is_snapshot(case: &Case) -> bool {
+    let has_lists = case.record.has_source(Source::Watch) || case.record.has_source(Source::Dump);
+    has_lists && !case.record.sight().has_watched(SNAPSHOT)
 }
 
-pub fn of_record(view: &View<'_>) -> Vec<String> {
+pub fn of_record(case: &Case) -> Vec<String> {
     let mut notes = Vec::new();
-    match view.sight().extent() {
-        None if view.at < Time::MAX => notes.push(format!("Nothing had been recorded by {}.", view.at)),
+    match case.record.sight().extent() {
+        None if case.record.lookups.at < Time::MAX => {
+            notes.push(format!("Nothing had been recorded by {}.", case.record.lookups.at))
+        }
         None => notes.push(
             "Nothing has been recorded yet: run `kinquest collect` or `kinquest import FILE`.".to_owned(),
         ),
-        Some(extent) if view.at < Time::MAX && view.at - extent.to > SECOND * 10 => {
+        Some(extent)
+            if case.record.lookups.at < Time::MAX && case.record.lookups.at - extent.to > SECOND * 10 =>
+        {
             notes.push(format!(
                 "The record ends at {}, {} before the moment asked about.",
                 extent.to,
-                spoken(view.at - extent.to)
+                spoken(case.record.lookups.at - extent.to)
             ));
         }
         Some(_) => {}
     }
-    if is_snapshot(view) {
-        let lacks =
-            if view.has_source(Source::Audit) { "" } else { "who deleted what, who added each finalizer, " };
+    if is_snapshot(case) {
+        let lacks = if case.record.has_source(Source::Audit) {
+            ""
+        } else {
+            "who deleted what, who added each finalizer, "
+        };
         notes.push(format!(
             "This is a snapshot. A recording (`kinquest collect`) would add {lacks}what went before and whether a wait is shrinking."
         ));
@@ -45,10 +51,11 @@ pub fn of_record(view: &View<'_>) -> Vec<String> {
 }
 
 /// For an answer about everything in a namespace or the cluster, in which finding nothing reads as health.
-pub fn of_survey(view: &View<'_>, namespace: Option<&str>) -> Vec<String> {
-    let mut notes = of_record(view);
+pub fn of_survey(case: &Case, namespace: Option<&str>) -> Vec<String> {
+    let mut notes = of_record(case);
     let has_states = |namespace: Option<&str>| {
-        !view
+        !case
+            .record
             .summaries(&LifeFilter {
                 namespace: namespace.map(str::to_owned),
                 limit: Some(1),
@@ -56,24 +63,24 @@ pub fn of_survey(view: &View<'_>, namespace: Option<&str>) -> Vec<String> {
             })
             .is_empty()
     };
-    if view.sight().extent().is_none() {
+    if case.record.sight().extent().is_none() {
         return notes;
     } else if !has_states(None) {
         notes.push("The record has requests but no object's state, so it cannot show what is Terminating or why. Import a dump, or run `kinquest collect --once`.".to_owned());
-    } else if let Some(name) = namespace
-        .filter(|name| !has_states(Some(name)) && view.named("namespaces", "", name, Time::MAX).is_none())
-    {
+    } else if let Some(name) = namespace.filter(|name| {
+        !has_states(Some(name)) && case.lives.named("namespaces", "", name, Time::MAX).is_none()
+    }) {
         notes.push(format!("No namespace {name} is recorded, nor anything in it: check the name."));
     }
     notes
 }
 
 /// Requests that the verdict does not rest on, but that change how it reads.
-fn of_other_deletes(view: &View<'_>, life: &Life) -> Option<String> {
+fn of_other_deletes(case: &Case, life: &Life) -> Option<String> {
     let (by, at) = (|it: &Request| short_user(it.username()).to_owned(), |it: &Request| clock(it.received));
-    let Some(attribution) = view.attribution(life) else {
+    let Some(attribution) = case.deletions.of(life) else {
         let unseen =
-            life.turns.is_empty().then(|| view.deletions_of(life, Span::new(life.born, view.now())))?;
+            life.turns.is_empty().then(|| case.askings.of(life, Span::new(life.born, case.record.now())))?;
         let sweep = &unseen.iter().find(|it| !it.covers)?.request;
         return Some(format!(
             "A deletecollection by {} at {} may have deleted it: the record does not show whether its selector matched.",
@@ -81,7 +88,7 @@ fn of_other_deletes(view: &View<'_>, life: &Life) -> Option<String> {
             at(sweep)
         ));
     };
-    let later = life.node_name().map(|_| view.deletions_of(life, Span::new(attribution.at, life.until)))?;
+    let later = life.node_name().map(|_| case.askings.of(life, Span::new(attribution.at, life.until)))?;
     let forces = |it: &Request| {
         it.delete_options()["gracePeriodSeconds"] == 0
             || it.query_parameter("gracePeriodSeconds").is_some_and(|it| it == "0")
@@ -97,38 +104,40 @@ fn of_other_deletes(view: &View<'_>, life: &Life) -> Option<String> {
     ))
 }
 
-pub fn of_life(view: &View<'_>, life: &Life) -> Vec<String> {
-    let mut notes = of_record(view);
+pub fn of_life(case: &Case, life: &Life) -> Vec<String> {
+    let mut notes = of_record(case);
     if life.turns.is_empty() {
         notes.push(
             "Only requests show this object, so its finalizers, owners and contents are unknown. An audit log with bodies, a dump or a recording would add them."
                 .to_owned(),
         );
-    } else if life.gone.is_none() && view.now() - life.until > SECOND * 10 {
+    } else if life.gone.is_none() && case.record.now() - life.until > SECOND * 10 {
         notes.push(format!(
             "Its state is known only up to {}, though the record goes on to {}.",
             life.until,
-            view.now()
+            case.record.now()
         ));
     }
-    notes.extend(of_other_deletes(view, life));
+    notes.extend(of_other_deletes(case, life));
     if life.disappearance.as_ref().is_some_and(|gone| gone.relisted) {
         notes.push("It went while the watch was blind, and was found missing from the next list.".to_owned());
     }
-    if let Some(horizon) = view.read(view.history.horizon()).filter(|horizon| life.born < *horizon) {
+    if let Some(horizon) =
+        case.record.lookups.read(|history| history.horizon()).filter(|horizon| life.born < *horizon)
+    {
         notes.push(format!("Retention has dropped part of what happened before {horizon}."));
     }
     notes
 }
 
 /// A controller that cannot find what is plainly there may be looking at another cluster.
-pub fn other_cluster(view: &View<'_>, life: &Life) -> Option<String> {
+pub fn other_cluster(case: &Case, life: &Life) -> Option<String> {
     let stamped = life.stamped.filter(|_| life.state() == State::Terminating)?;
-    view.remarks(life, Span::new(stamped, Time::MAX)).iter().rev().find_map(|said| {
+    case.remarks.about(life, Span::new(stamped, Time::MAX)).iter().rev().find_map(|said| {
         let (before, _) = said.remark.message.rsplit_once("\" not found")?;
         let (before, name) = before.rsplit_once('"')?;
-        let resources = view.kinds().typed(before.split_whitespace().last()?);
-        let named = view.lives(LifeFilter { name: Some(name.to_owned()), limit: Some(20), ..Default::default() });
+        let resources = case.record.kinds().typed(before.split_whitespace().last()?);
+        let named = case.lives.matching(LifeFilter { name: Some(name.to_owned()), limit: Some(20), ..Default::default() });
         let is_near = |other: &Life| other.key.namespace.is_empty() || life.key.namespace.is_empty() || other.key.namespace == life.key.namespace;
         let is_there = |other: &Life| other.is_live_at(said.remark.to) && other.gone.is_none();
         let found = named.iter().find(|other| resources.contains(&&other.key.resource) && is_near(other) && is_there(other))?;

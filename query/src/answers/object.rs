@@ -5,12 +5,12 @@ use kinquest_model::question::{DiffQuestion, ObjectQuestion};
 use kinquest_model::{AnswerError, Change, Pick, Span, Time};
 
 use super::notes;
+use super::resolve::{Resolved, resolve, target};
 use super::steps::steps;
-use crate::authorship::change_manager;
-use crate::life::Life;
-use crate::requests::Reading;
-use crate::resolve::target;
-use crate::view::View;
+use crate::attribution::change_manager;
+use crate::inquiry::Inquiry;
+use crate::lives::{Life, family};
+use crate::record::Reading;
 use crate::wording::counted;
 
 const DEFAULT_CHANGES: u32 = 200;
@@ -24,17 +24,19 @@ fn no_state(life: &Life) -> AnswerError {
     .hint(format!("`kinquest timeline {}` lists them", life.object.arguments()))
 }
 
-pub fn show(view: &View<'_>, question: &ObjectQuestion) -> Result<Shown, AnswerError> {
-    let (life, lives_note) = view.resolve(target!(question))?;
-    let revision = view
-        .revisions(&life.id, Pick::At(view.at))
+pub fn show(inquiry: &Inquiry, question: &ObjectQuestion) -> Result<Shown, AnswerError> {
+    let Resolved { case, life, note: lives_note } = resolve(inquiry, target!(question))?;
+    let case = &*case;
+    let revision = case
+        .record
+        .revisions(&life.id, Pick::At(case.record.lookups.at))
         .pop()
         .filter(|it| it.body.is_some())
         .ok_or_else(|| no_state(&life))?;
     let mut notes = Vec::from_iter(lives_note);
     if let Some(gone) = life.gone_at() {
         notes.push(format!("It went at {gone}; this is its last state."));
-    } else if revision.time > view.at {
+    } else if revision.time > case.record.lookups.at {
         notes.push(format!("It was first seen at {}, and may have been different before.", revision.time));
     }
     Ok(Shown {
@@ -48,15 +50,16 @@ pub fn show(view: &View<'_>, question: &ObjectQuestion) -> Result<Shown, AnswerE
     })
 }
 
-pub fn diff(view: &View<'_>, question: &DiffQuestion) -> Result<Diffs, AnswerError> {
-    let (life, lives_note) = view.resolve(target!(question))?;
+pub fn diff(inquiry: &Inquiry, question: &DiffQuestion) -> Result<Diffs, AnswerError> {
+    let Resolved { case, life, note: lives_note } = resolve(inquiry, target!(question))?;
+    let case = &*case;
     if life.turns.is_empty() {
         return Err(no_state(&life));
     }
     let mut span = Span::between(question.since, question.until);
     let mut limit = (question.limit.unwrap_or(DEFAULT_CHANGES) as usize).min(MAX_CHANGES);
     if let Some(version) = &question.resource_version {
-        let all = view.revisions(&life.id, Pick::Within { span, limit: MAX_CHANGES });
+        let all = case.record.revisions(&life.id, Pick::Within { span, limit: MAX_CHANGES });
         let missing = || {
             AnswerError::new(
                 ErrorKind::NotFound,
@@ -66,7 +69,7 @@ pub fn diff(view: &View<'_>, question: &DiffQuestion) -> Result<Diffs, AnswerErr
         let wanted = all.iter().find(|it| it.resource_version == *version).ok_or_else(missing)?;
         (span, limit) = (Span::instant(wanted.time), MAX_CHANGES);
     }
-    let (mut steps, truncated) = steps(view, &life, span, limit);
+    let (mut steps, truncated) = steps(case, &life, span, limit);
     steps.retain(|step| {
         question.resource_version.as_ref().is_none_or(|version| step.revision.resource_version == *version)
     });
@@ -75,7 +78,7 @@ pub fn diff(view: &View<'_>, question: &DiffQuestion) -> Result<Diffs, AnswerErr
         change: step.revision.change.as_str().to_owned(),
         relisted: step.revision.relisted,
         resource_version: step.revision.resource_version.clone(),
-        actor: step.maker.as_ref().map(|request| view.actor(request)),
+        actor: step.maker.as_ref().map(|request| case.actors.of(request)),
         manager: (![Change::Listed, Change::Deleted].contains(&step.revision.change))
             .then(|| change_manager(&step.before, &step.after))
             .flatten(),
@@ -86,22 +89,24 @@ pub fn diff(view: &View<'_>, question: &DiffQuestion) -> Result<Diffs, AnswerErr
         object: life.object.clone(),
         changes: changes.collect(),
         truncated,
-        notes: lives_note.into_iter().chain(notes::of_life(view, &life)).collect(),
-        coverage: view.covered(life.span(), Some(&[&life.key])),
+        notes: lives_note.into_iter().chain(notes::of_life(case, &life)).collect(),
+        coverage: case.record.covered(life.span(), Some(&[&life.key])),
     })
 }
 
-pub fn tree(view: &View<'_>, question: &ObjectQuestion) -> Result<Tree, AnswerError> {
-    let (life, lives_note) = view.resolve(target!(question))?;
+pub fn tree(inquiry: &Inquiry, question: &ObjectQuestion) -> Result<Tree, AnswerError> {
+    let Resolved { case, life, note: lives_note } = resolve(inquiry, target!(question))?;
+    let case = &*case;
     let mut notes = Vec::from_iter(lives_note);
     let mut at: Time = life.until;
     if life.gone.is_some() {
         // Once it has gone, so has most of its family.
-        at = view.asked_at(&life).unwrap_or(life.until).min(life.until).shifted(-1).max(life.born);
+        at = case.deletions.asked_at(&life).unwrap_or(life.until).min(life.until).shifted(-1).max(life.born);
         notes.push("It is gone; this is its family just before it was deleted.".to_owned());
     }
-    let family = view.family(&life, Span::instant(at));
-    let gone = view.dependents(&life, Span::new(Time::MIN, at)).iter().filter(|it| !it.exists_at(at)).count();
+    let family = family(&case.ties, &life, Span::instant(at));
+    let gone =
+        case.ties.dependents(&life, Span::new(Time::MIN, at)).iter().filter(|it| !it.exists_at(at)).count();
     if gone > 0 {
         notes.push(format!("{} had gone by then; --at shows an earlier moment.", counted(gone, "dependent")));
     }

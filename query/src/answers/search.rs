@@ -4,8 +4,10 @@ use kinquest_model::answer::Search;
 use kinquest_model::question::SearchQuestion;
 use kinquest_model::{AnswerError, LifeFilter, Span};
 
-use super::{selector, summary};
-use crate::view::View;
+use super::resolve::resources;
+use super::sieve::selector;
+use super::summary::summary;
+use crate::inquiry::Inquiry;
 
 const DEFAULT_PAGE: u32 = 100;
 const MAX_PAGE: usize = 1_000;
@@ -13,7 +15,8 @@ const MAX_PAGE: usize = 1_000;
 /// The most lives that a selector is tried on, and that paging reaches.
 const MAX_SEARCHED: usize = 20_000;
 
-pub fn search(view: &View<'_>, question: &SearchQuestion) -> Result<Search, AnswerError> {
+pub fn search(inquiry: &Inquiry, question: &SearchQuestion) -> Result<Search, AnswerError> {
+    let case = &*inquiry.case();
     let selector = selector(question.selector.as_deref())?;
     let (offset, page) = (
         question.offset.unwrap_or(0) as usize,
@@ -24,10 +27,10 @@ pub fn search(view: &View<'_>, question: &SearchQuestion) -> Result<Search, Answ
     let is_deleted = question.deleted == Some(true);
     let text = question.text.as_deref().map(str::trim).filter(|text| !text.is_empty());
     let resources = match question.kind.as_deref().filter(|kind| !kind.is_empty()) {
-        Some(kind) => view.resources(kind)?.into_iter().cloned().map(Some).collect(),
+        Some(kind) => resources(inquiry, kind)?.into_iter().cloned().map(Some).collect(),
         None => vec![None],
     };
-    let mut lives = Vec::from_iter(text.and_then(|uid| view.life(uid)));
+    let mut lives = Vec::from_iter(text.and_then(|uid| case.lives.life(uid)));
     for resource in resources {
         let filter = LifeFilter {
             without_events: resource.is_none(),
@@ -35,7 +38,7 @@ pub fn search(view: &View<'_>, question: &SearchQuestion) -> Result<Search, Answ
             namespace: question
                 .namespace
                 .clone()
-                .filter(|_| resource.as_ref().is_none_or(|it| !view.kinds().is_cluster_scoped(it))),
+                .filter(|_| resource.as_ref().is_none_or(|it| !case.record.kinds().is_cluster_scoped(it))),
             resource,
             name_contains: text.map(str::to_owned),
             alive: Some(span).filter(|span| !is_deleted && *span != Span::ALL),
@@ -43,8 +46,8 @@ pub fn search(view: &View<'_>, question: &SearchQuestion) -> Result<Search, Answ
             limit: Some(wanted),
             ..LifeFilter::default()
         };
-        lives.extend(view.summaries(&filter).iter().filter_map(|summary| view.load(summary)));
-        lives.extend(view.requested_only(&filter, MAX_SEARCHED / 10));
+        lives.extend(case.record.summaries(&filter).iter().filter_map(|summary| case.lives.load(summary)));
+        lives.extend(case.walk.requested_only(&filter, MAX_SEARCHED / 10));
     }
     lives.retain(|life| {
         selector.matches(&life.shape().labels) && (question.deleted != Some(false) || life.asked.is_none())
@@ -59,7 +62,7 @@ pub fn search(view: &View<'_>, question: &SearchQuestion) -> Result<Search, Answ
     });
     let next_offset = (page > 0 && lives.len() > offset + page).then(|| (offset + page) as u32);
     Ok(Search {
-        objects: lives.iter().skip(offset).take(page).map(|life| summary(view, life)).collect(),
+        objects: lives.iter().skip(offset).take(page).map(|life| summary(inquiry, life)).collect(),
         next_offset,
     })
 }

@@ -6,11 +6,10 @@ use kinquest_model::answer::FieldChange;
 use kinquest_model::{Change, Pick, Request, RequestFilter, Revision, Shape, Span, Time};
 use serde_json::Value;
 
-use crate::authorship::{Edit, Write, maker_among};
-use crate::clock::{SECOND, SLOWEST_DELIVERY};
-use crate::life::Life;
-use crate::requests::Reading;
-use crate::view::View;
+use crate::attribution::{Edit, Write, maker_among};
+use crate::case::Case;
+use crate::lives::Life;
+use crate::record::{Reading, SECOND, SLOWEST_DELIVERY};
 use crate::wording::listed;
 
 pub struct Step {
@@ -26,34 +25,38 @@ pub struct Step {
 }
 
 /// The requests that name a life in and just before a span.
-pub fn requests_around(view: &View<'_>, life: &Life, span: Span) -> Vec<Rc<Request>> {
+pub fn requests_around(case: &Case, life: &Life, span: Span) -> Vec<Rc<Request>> {
     let born = if life.is_birth_known { life.born.whole_second() - SECOND } else { Time::MIN };
-    let next = crate::rules::successor(view, life)
-        .map_or(Time::MAX, |next| view.creation(&next).map_or(next.born, |it| it.received));
-    let earlier = crate::rules::predecessor(view, life).and_then(|it| it.gone_at()).unwrap_or(Time::MIN);
-    let from = view.creation(life).map_or(born.max(earlier), |creation| creation.received);
+    let next = case
+        .lives
+        .successor(life)
+        .map_or(Time::MAX, |next| case.creations.of(&next).map_or(next.born, |it| it.received));
+    let earlier = case.lives.predecessor(life).and_then(|it| it.gone_at()).unwrap_or(Time::MIN);
+    let from = case.creations.of(life).map_or(born.max(earlier), |creation| creation.received);
     let span = Span::new(from.max(span.from - SLOWEST_DELIVERY), span.to.min(next.shifted(-1)));
-    let mut requests = view.requests(RequestFilter { span, ..RequestFilter::on(&life.key) }).to_vec();
-    requests.retain(|request| request.is_about(life));
+    let mut requests = case.record.requests(RequestFilter { span, ..RequestFilter::on(&life.key) }).to_vec();
+    requests.retain(|request| request.is_about(&life.object));
     requests
 }
 
 /// The latest `limit` revisions in a span, and whether there were more.
-pub fn steps(view: &View<'_>, life: &Life, span: Span, limit: usize) -> (Vec<Step>, bool) {
-    let mut revisions = view.revisions(&life.id, Pick::Within { span, limit: limit + 1 });
+pub fn steps(case: &Case, life: &Life, span: Span, limit: usize) -> (Vec<Step>, bool) {
+    let mut revisions = case.record.revisions(&life.id, Pick::Within { span, limit: limit + 1 });
     revisions.retain(|revision| span.contains(revision.time));
     let truncated = revisions.len() > limit;
     let mut previous = match revisions.first().map(|first| (first.time, first.position())) {
         _ if truncated => Some(revisions.remove(0)),
-        Some((time, position)) if span.from > Time::MIN => {
-            view.revisions(&life.id, Pick::At(time.shifted(-1))).pop().filter(|it| it.position() < position)
-        }
+        Some((time, position)) if span.from > Time::MIN => case
+            .record
+            .revisions(&life.id, Pick::At(time.shifted(-1)))
+            .pop()
+            .filter(|it| it.position() < position),
         _ => None,
     };
     let Some(first) = revisions.first() else { return (Vec::new(), truncated) };
     let writes =
-        Write::all(life, &requests_around(view, life, Span::new(first.since.unwrap_or(first.time), span.to)));
-    let deleter = || view.attribution(life).and_then(|attribution| attribution.request.clone());
+        Write::all(life, &requests_around(case, life, Span::new(first.since.unwrap_or(first.time), span.to)));
+    let deleter = || case.deletions.of(life).and_then(|attribution| attribution.request.clone());
     let value =
         |revision: &Revision| Rc::new(revision.body.as_ref().map(|body| body.value()).unwrap_or_default());
     let mut before = previous.as_ref().map(value).unwrap_or_default();
@@ -80,7 +83,7 @@ pub fn steps(view: &View<'_>, life: &Life, span: Span, limit: usize) -> (Vec<Ste
         let shortens_grace =
             is_gone || fields.iter().any(|field| field.path == "metadata.deletionGracePeriodSeconds");
         let maker = match revision.change {
-            Change::Added => view.creation(life),
+            Change::Added => case.creations.of(life),
             Change::Listed => None,
             _ if is_stamp || (is_gone && life.stamped.is_none()) => deleter(),
             _ if shortens_grace && removed.is_empty() => {
@@ -92,7 +95,7 @@ pub fn steps(view: &View<'_>, life: &Life, span: Span, limit: usize) -> (Vec<Ste
             }
             _ if writes.is_empty() => None,
             _ if added.is_empty() && removed.is_empty() => maker_among(&writes, &revision, edit),
-            _ => view.maker(life, &revision, edit),
+            _ => case.authors.maker(life, &revision, edit),
         };
         steps.push(Step { revision, before, after: after.clone(), fields, maker, is_stamp, added, removed });
         (before, old) = (after, new);

@@ -8,34 +8,35 @@ use kinquest_model::question::TimelineQuestion;
 use kinquest_model::{AnswerError, LifeFilter, Span, Time};
 
 use super::entries::life_entries;
+use super::resolve::{resolve, target};
 use super::{activity, notes};
-use crate::family::{MAX_MEMBERS, Relative};
-use crate::finalizers::holds;
-use crate::life::Life;
-use crate::requests::Reading;
-use crate::resolve::target;
-use crate::view::View;
+use crate::case::Case;
+use crate::inquiry::Inquiry;
+use crate::lives::{Life, MAX_MEMBERS, Relative, family, holds};
+use crate::record::Reading;
 
 const DEFAULT_ENTRIES: u32 = 1_000;
 const MAX_ENTRIES: usize = 50_000;
-const MAX_NAMESAKES: usize = 20;
+const MAX_OTHER_LIVES: usize = 20;
 
-pub fn timeline(view: &View<'_>, question: &TimelineQuestion) -> Result<Timeline, AnswerError> {
+pub fn timeline(inquiry: &Inquiry, question: &TimelineQuestion) -> Result<Timeline, AnswerError> {
     let span = Span::between(question.since, question.until);
     let limit = (question.limit.unwrap_or(DEFAULT_ENTRIES) as usize).min(MAX_ENTRIES);
     let subject = (question.object.is_some() || question.uid.is_some())
-        .then(|| view.resolve(target!(question)))
+        .then(|| resolve(inquiry, target!(question)))
         .transpose()?;
+    let case = &*subject.as_ref().map_or_else(|| inquiry.case(), |it| it.case.clone());
+    let subject = subject.map(|it| it.life);
     let mut notes =
-        subject.as_ref().map_or_else(|| notes::of_record(view), |(life, _)| notes::of_life(view, life));
+        subject.as_ref().map_or_else(|| notes::of_record(case), |life| notes::of_life(case, life));
     let (mut members, mut entries) = (Vec::new(), Vec::new());
     let mut truncated;
     match (&subject, &question.actor) {
         (None, Some(actor)) => {
             (members, entries, truncated) =
-                activity::of(view, actor, question.namespace.as_deref(), span, limit, &mut notes)?
+                activity::of(case, actor, question.namespace.as_deref(), span, limit, &mut notes)?
         }
-        (Some((life, _)), _) => (members, truncated) = family(view, life, span),
+        (Some(life), _) => (members, truncated) = members_around(case, life, span),
         (None, None) => {
             let filter = LifeFilter {
                 namespace: question.namespace.clone(),
@@ -43,24 +44,24 @@ pub fn timeline(view: &View<'_>, question: &TimelineQuestion) -> Result<Timeline
                 limit: Some(MAX_MEMBERS / 2),
                 ..Default::default()
             };
-            let mut lives = view.lives(filter.clone());
+            let mut lives = case.lives.matching(filter.clone());
             truncated = lives.len() == MAX_MEMBERS / 2;
-            lives.extend(view.requested_only(&filter, MAX_MEMBERS / 2));
+            lives.extend(case.walk.requested_only(&filter, MAX_MEMBERS / 2));
             members.extend(lives.into_iter().map(|life| Relative { life, depth: 0, tie: None }));
         }
     }
     if subject.is_some() || question.actor.is_none() {
-        let is_subject = |life: &Rc<Life>| subject.as_ref().is_some_and(|(subject, _)| subject == life);
+        let is_subject = |life: &Rc<Life>| subject.as_ref().is_some_and(|subject| subject == life);
         // A node or a service account has a history of its own, of which only the time together bears on this.
         let together = subject
             .as_ref()
-            .map_or(span, |(life, _)| Span::new(span.from.max(life.born), span.to.min(life.span().to)));
+            .map_or(span, |life| Span::new(span.from.max(life.born), span.to.min(life.span().to)));
         let share = (limit * 4 / members.len().max(1)).clamp(20.min(limit), limit.max(1));
         for member in &members {
             let is_referent = member.tie.as_ref().is_some_and(|tie| tie.kind == TieKind::Reference)
                 && member.life.asked.is_none();
             let (mut own, is_cut) = life_entries(
-                view,
+                case,
                 &member.life,
                 if is_referent { together } else { span },
                 if is_subject(&member.life) { limit } else { share },
@@ -94,14 +95,14 @@ pub fn timeline(view: &View<'_>, question: &TimelineQuestion) -> Result<Timeline
     entries.drain(..entries.len().saturating_sub(limit));
 
     let keys: Vec<_> = members.iter().map(|member| member.life.key.clone()).collect();
-    let bearing = subject.as_ref().map_or(span, |(life, _)| {
+    let bearing = subject.as_ref().map_or(span, |life| {
         Span::new(span.from.max(entries.first().map_or(life.born, |it| it.time)), span.to)
     });
     let coverage =
-        view.covered(bearing, subject.as_ref().map(|_| keys.iter().collect::<Vec<_>>()).as_deref());
-    let lanes = lanes(view, members, &mut entries, subject.as_ref().map(|(life, _)| life));
+        case.record.covered(bearing, subject.as_ref().map(|_| keys.iter().collect::<Vec<_>>()).as_deref());
+    let lanes = lanes(case, members, &mut entries, subject.as_ref());
     Ok(Timeline {
-        object: subject.map(|(life, _)| life.object.clone()),
+        object: subject.map(|life| life.object.clone()),
         actor: question.actor.clone(),
         lanes,
         entries,
@@ -112,10 +113,11 @@ pub fn timeline(view: &View<'_>, question: &TimelineQuestion) -> Result<Timeline
 }
 
 /// The family, with the other lives of the subject's name after the subject.
-fn family(view: &View<'_>, life: &Rc<Life>, span: Span) -> (Vec<Relative>, bool) {
-    let family = view.family(life, span);
+fn members_around(case: &Case, life: &Rc<Life>, span: Span) -> (Vec<Relative>, bool) {
+    let family = family(&case.ties, life, span);
     let mut members = family.members;
-    let mut namesakes: Vec<_> = view
+    let mut namesakes: Vec<_> = case
+        .lives
         .namesakes(&life.key)
         .iter()
         .filter(|other| members.iter().all(|it| it.life != **other))
@@ -123,7 +125,7 @@ fn family(view: &View<'_>, life: &Rc<Life>, span: Span) -> (Vec<Relative>, bool)
         .collect();
     namesakes.retain(|other| other.span().overlaps(span));
     namesakes.sort_by_key(|other| (other.born.micros() - life.born.micros()).abs());
-    namesakes.truncate(MAX_NAMESAKES);
+    namesakes.truncate(MAX_OTHER_LIVES);
     namesakes.sort_by_key(|other| other.born);
     let own = members.iter().position(|member| member.life == *life).unwrap_or(0);
     let depth = members.get(own).map_or(0, |member| member.depth);
@@ -142,7 +144,7 @@ fn family(view: &View<'_>, life: &Rc<Life>, span: Span) -> (Vec<Relative>, bool)
 
 /// A lane for the subject and for each member that an entry touches. Each entry learns its lane.
 fn lanes(
-    view: &View<'_>,
+    case: &Case,
     members: Vec<Relative>,
     entries: &mut [Entry],
     subject: Option<&Rc<Life>>,
@@ -155,7 +157,7 @@ fn lanes(
         if !touched.contains(&life.object) && !is_in_line {
             continue;
         }
-        let attribution = view.attribution(&life);
+        let attribution = case.deletions.of(&life);
         let spans = holds(&life).into_iter().map(|hold| FinalizerSpan {
             name: hold.name.to_owned(),
             from: hold.added_at(&life).unwrap_or(life.stamped.unwrap_or(Time::MAX).min(hold.added.time())),

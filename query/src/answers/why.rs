@@ -7,12 +7,17 @@ use kinquest_model::answer::{Covered, Finding, Severity, State, Verdict};
 use kinquest_model::question::ObjectQuestion;
 use kinquest_model::{AnswerError, Span, Time, spoken};
 
-use super::{notes, summary};
-use crate::clock::SECOND;
-use crate::life::Life;
-use crate::resolve::target;
-use crate::rules::{self, PLATFORM_DELETION, STALLED_FINALIZER};
-use crate::view::View;
+use super::deletion::deletion;
+use super::finalizers::finalizers;
+use super::notes;
+use super::resolve::{Resolved, resolve, target};
+use super::summary::summary;
+use crate::case::Case;
+use crate::inquiry::Inquiry;
+use crate::lives::{Life, family};
+use crate::record::SECOND;
+use crate::rules;
+use crate::rules::{PLATFORM_DELETION, STALLED_FINALIZER};
 use crate::waits::Chain;
 use crate::wording::clock;
 
@@ -21,30 +26,31 @@ const MAX_EXAMINED: usize = 300;
 const MAX_REMARKS: usize = 8;
 const MAX_OTHER_LIVES: usize = 10;
 
-pub fn why(view: &View<'_>, question: &ObjectQuestion) -> Result<Verdict, AnswerError> {
-    let (life, lives_note) = view.resolve(target!(question))?;
-    let at = if life.gone.is_some() { view.now().max(life.until) } else { life.until };
-    let chain = view.chain(&life, at);
-    let (findings, examined, is_partial) = findings(view, &life, &chain);
+pub fn why(inquiry: &Inquiry, question: &ObjectQuestion) -> Result<Verdict, AnswerError> {
+    let Resolved { case, life, note: lives_note } = resolve(inquiry, target!(question))?;
+    let case = &*case;
+    let at = if life.gone.is_some() { case.record.now().max(life.until) } else { life.until };
+    let chain = case.waits.chain(&life, at);
+    let (findings, examined, is_partial) = findings(case, &life, &chain);
 
     let since = life.deleted().map_or(Time::MIN, |deleted| deleted - SECOND * 5);
     let mut remarks: Vec<_> =
-        view.remarks(&life, Span::new(since, Time::MAX)).into_iter().map(|said| said.remark).collect();
+        case.remarks.about(&life, Span::new(since, Time::MAX)).into_iter().map(|said| said.remark).collect();
     remarks.drain(..remarks.len().saturating_sub(MAX_REMARKS));
 
     let mut others: Vec<_> =
-        view.namesakes(&life.key).iter().filter(|other| **other != life).cloned().collect();
+        case.lives.namesakes(&life.key).iter().filter(|other| **other != life).cloned().collect();
     others.sort_by_key(|other| (other.born.micros() - life.born.micros()).abs());
     others.truncate(MAX_OTHER_LIVES);
     others.sort_by_key(|other| other.born);
 
     let mut notes = Vec::from_iter(lives_note);
-    notes.extend(notes::of_life(view, &life));
+    notes.extend(notes::of_life(case, &life));
     notes.extend(
         [&life]
             .into_iter()
             .chain(chain.leaves().map(|wait| &wait.on).take(5))
-            .find_map(|it| notes::other_cluster(view, it)),
+            .find_map(|it| notes::other_cluster(case, it)),
     );
     if is_partial || chain.truncated {
         notes.push(
@@ -52,37 +58,37 @@ pub fn why(view: &View<'_>, question: &ObjectQuestion) -> Result<Verdict, Answer
                 .to_owned(),
         );
     }
-    let coverage = coverage(view, &life, &examined);
+    let coverage = coverage(case, &life, &examined);
     Ok(Verdict {
         object: life.object.clone(),
         state: life.state(),
-        headline: headline(view, &life),
+        headline: headline(case, &life),
         cause: None,
         unexplained: None,
         data: None,
         at,
         created_at: life.is_birth_known.then_some(life.born),
-        created_by: view.creation(&life).map(|request| view.actor(&request)),
+        created_by: case.creations.of(&life).map(|request| case.actors.of(&request)),
         gone_at: life.gone_at(),
-        deletion: view.deletion(&life),
-        finalizers: view.finalizers(&life),
+        deletion: deletion(case, &life),
+        finalizers: finalizers(case, &life),
         blockers: chain.blockers(at),
-        progress: view.describe_progress(&life),
+        progress: case.stalls.describe_progress(&life),
         findings,
         remarks,
-        other_lives: others.iter().map(|other| summary(view, other)).collect(),
+        other_lives: others.iter().map(|other| summary(inquiry, other)).collect(),
         notes,
         coverage,
     })
 }
 
-fn coverage(view: &View<'_>, life: &Life, examined: &[Rc<Life>]) -> Covered {
+fn coverage(case: &Case, life: &Life, examined: &[Rc<Life>]) -> Covered {
     let keys: Vec<_> = examined.iter().map(|life| &life.key).collect();
-    let until = life.gone_at().map_or(Time::MAX, |gone| gone + view.stall_after);
-    let mut coverage = view.covered(Span::new(life.born, until), Some(&keys));
+    let until = life.gone_at().map_or(Time::MAX, |gone| gone + case.stall_after);
+    let mut coverage = case.record.covered(Span::new(life.born, until), Some(&keys));
     // Any resource that cannot be seen now may hold a Namespace.
     if life.is("namespaces") && life.state() == State::Terminating {
-        let mut blind = view.sight().gaps(Span::new(life.until - SECOND, Time::MAX), None);
+        let mut blind = case.record.sight().gaps(Span::new(life.until - SECOND, Time::MAX), None);
         blind.retain(|gap| {
             gap.namespace.as_ref().is_none_or(|it| *it == life.key.name) && !coverage.gaps.contains(gap)
         });
@@ -91,10 +97,10 @@ fn coverage(view: &View<'_>, life: &Life, examined: &[Rc<Life>]) -> Covered {
     coverage
 }
 
-fn headline(view: &View<'_>, life: &Life) -> String {
+fn headline(case: &Case, life: &Life) -> String {
     let object = &life.object;
-    let Some(attribution) = view.attribution(life) else {
-        return match life.turns.is_empty() || view.now() - life.until > SECOND * 10 {
+    let Some(attribution) = case.deletions.of(life) else {
+        return match life.turns.is_empty() || case.record.now() - life.until > SECOND * 10 {
             true => format!("{object} may still be live: the record shows no deletion of it"),
             false => format!("{object} is live: nobody has asked for its deletion"),
         };
@@ -120,17 +126,18 @@ fn headline(view: &View<'_>, life: &Life) -> String {
 }
 
 /// The findings for a life, its blockers and its family; the lives examined; and whether some were left out.
-fn findings(view: &View<'_>, life: &Rc<Life>, chain: &Chain) -> (Vec<Finding>, Vec<Rc<Life>>, bool) {
+fn findings(case: &Case, life: &Rc<Life>, chain: &Chain) -> (Vec<Finding>, Vec<Rc<Life>>, bool) {
     // A stall that is over is explained by what it waited for then.
-    let earlier = view
-        .stall(life)
+    let earlier = case
+        .stalls
+        .of(life)
         .filter(|stall| stall.to.is_some())
-        .map(|stall| view.chain(life, stall.onset))
+        .map(|stall| case.waits.chain(life, stall.onset))
         .unwrap_or_default();
     let links = || chain.links.iter().chain(&earlier.links).filter(|link| !link.wait.is_for_service);
     let blockers: Vec<_> =
         links().filter(|it| it.is_leaf).chain(links()).map(|link| link.wait.on.clone()).collect();
-    let family = view.family(life, Span::ALL);
+    let family = family(&case.ties, life, Span::ALL);
     let mut relatives: Vec<_> = family.members.into_iter().map(|member| member.life).collect();
     // What a blocker lacks or has lost explains the wait too.
     relatives.extend(
@@ -138,9 +145,9 @@ fn findings(view: &View<'_>, life: &Rc<Life>, chain: &Chain) -> (Vec<Finding>, V
             .iter()
             .take(10)
             .filter(|it| it.stamped.is_some())
-            .flat_map(|it| view.label_children(it, it.span())),
+            .flat_map(|it| case.ties.label_children(it, it.span())),
     );
-    relatives.extend(rules::successor(view, life));
+    relatives.extend(case.lives.successor(life));
     relatives.sort_by_key(|relative| {
         std::cmp::Reverse((relative.state() == State::Terminating, relative.deleted()))
     });
@@ -158,7 +165,7 @@ fn findings(view: &View<'_>, life: &Rc<Life>, chain: &Chain) -> (Vec<Finding>, V
 
     let mut all = Vec::new();
     for other in &examined {
-        let mut own = rules::findings(view, other);
+        let mut own = rules::findings(case, other);
         if other != life {
             let is_explained = own.iter().any(|it| {
                 it.rule != STALLED_FINALIZER && it.severity > Severity::Info && rules::explains_a_wait(it)
@@ -171,18 +178,21 @@ fn findings(view: &View<'_>, life: &Rc<Life>, chain: &Chain) -> (Vec<Finding>, V
         }
         all.extend(own);
     }
-    for earlier in view.cascade(life).iter().filter(|it| *it != life) {
-        all.extend(rules::findings(view, earlier).into_iter().filter(rules::explains_a_deletion));
+    for earlier in case.cascades.of(life).iter().filter(|it| *it != life) {
+        all.extend(rules::findings(case, earlier).into_iter().filter(rules::explains_a_deletion));
     }
     // A sibling is no family, but what happens to it may be about this object.
-    let siblings =
-        view.owners(life, life.until).into_iter().flat_map(|owner| view.dependents(&owner, life.span()));
+    let siblings = case
+        .ties
+        .owners(life, life.until)
+        .into_iter()
+        .flat_map(|owner| case.ties.dependents(&owner, life.span()));
     for sibling in siblings
         .filter(|it| it.asked.is_some() && it.key.resource != life.key.resource && seen.insert(it.id.clone()))
         .take(50)
     {
         all.extend(
-            rules::findings(view, &sibling)
+            rules::findings(case, &sibling)
                 .into_iter()
                 .filter(|it| it.rule != PLATFORM_DELETION && it.objects.contains(&life.object)),
         );

@@ -95,6 +95,11 @@ impl Catalogue {
         })
     }
 
+    /// Whether Kubernetes itself handles a finalizer.
+    pub(crate) fn is_platform(&self, finalizer: &str) -> bool {
+        self.finalizer(finalizer).is_some_and(|entry| entry.platform)
+    }
+
     /// The tool that sent a request. An account says more than a user agent, since one tool may embed another.
     pub fn sync_tool(&self, user: &str, user_agent: &str) -> Option<&SyncTool> {
         let any = |patterns: &[String], text| patterns.iter().any(|pattern| wildcard_matches(pattern, text));

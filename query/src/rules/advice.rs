@@ -1,14 +1,13 @@
 //! Next steps and phrases that several rules share.
 
-use kinquest_model::{Ref, Time, shell_word};
+use kinquest_model::{Ref, shell_word};
 use serde_json::json;
 
-use crate::finalizers::last_holds;
-use crate::life::Life;
-use crate::requests::Reading;
-use crate::stall::Stall;
-use crate::view::View;
-use crate::wording::short_user;
+use crate::case::Case;
+use crate::lives::{Life, last_holds};
+use crate::record::Reading;
+use crate::waits::Stall;
+use crate::wording::{clock, short_user};
 
 pub fn timeline(object: &Ref) -> String {
     format!("kinquest timeline {}", object.arguments())
@@ -27,16 +26,17 @@ pub fn handler_logs(workload: Option<&Ref>) -> Option<String> {
 }
 
 /// Nothing can be created in a namespace that is being deleted.
-pub fn can_restore(view: &View<'_>, life: &Life) -> bool {
+pub fn can_restore(case: &Case, life: &Life) -> bool {
     life.key.namespace.is_empty()
-        || view
-            .named("namespaces", "", &life.key.namespace, view.now())
+        || case
+            .lives
+            .named("namespaces", "", &life.key.namespace, case.record.now())
             .is_none_or(|namespace| namespace.asked.is_none())
 }
 
 /// How to get a deleted object back, where that is possible.
-pub fn restore(view: &View<'_>, life: &Life) -> String {
-    if !can_restore(view, life) {
+pub fn restore(case: &Case, life: &Life) -> String {
+    if !can_restore(case, life) {
         return format!(
             "{} cannot be created again, because its namespace is being deleted or is gone",
             life.label()
@@ -57,26 +57,26 @@ pub fn restore(view: &View<'_>, life: &Life) -> String {
 }
 
 /// The step that comes last, with what it would leak. There is none once the finalizer is off.
-pub fn force(view: &View<'_>, life: &Life, finalizer: &str) -> Option<String> {
+pub fn force(case: &Case, life: &Life, finalizer: &str) -> Option<String> {
     let finalizers = life.body()["metadata"]["finalizers"].as_array().filter(|_| life.gone.is_none())?;
     let path = format!("/metadata/finalizers/{}", finalizers.iter().position(|name| name == finalizer)?);
     let patch = json!([{"op": "test", "path": path, "value": finalizer}, {"op": "remove", "path": path}]);
     Some(format!(
         "as a last resort, remove the finalizer by hand ({}): `kubectl patch {} --type json -p {}`",
-        leak(view, finalizer),
+        leak(case, finalizer),
         life.object.arguments(),
         shell_word(&patch.to_string())
     ))
 }
 
-pub fn leak<'a>(view: &View<'a>, finalizer: &str) -> &'a str {
-    view.catalogue
+pub fn leak<'a>(case: &'a Case, finalizer: &str) -> &'a str {
+    case.catalogue
         .finalizer(finalizer)
         .map_or("whatever it cleans up, in the cluster or outside, may be left behind", |entry| &entry.leaks)
 }
 
 /// What ended a stall.
-pub fn release(view: &View<'_>, life: &Life, stall: &Stall) -> String {
+pub fn release(case: &Case, life: &Life, stall: &Stall) -> String {
     let holds = last_holds(life);
     let last = holds
         .iter()
@@ -85,7 +85,7 @@ pub fn release(view: &View<'_>, life: &Life, stall: &Stall) -> String {
     match last {
         None => format!("{} went", life.label()),
         Some(hold) if hold.until.is_none() => "the deletion moved on".to_owned(),
-        Some(hold) => match view.remover(life, hold) {
+        Some(hold) => match case.authors.remover(life, hold) {
             Some(request) => format!("{} removed {}", short_user(request.username()), hold.name),
             None => format!("{} was removed", hold.name),
         },
@@ -93,13 +93,12 @@ pub fn release(view: &View<'_>, life: &Life, stall: &Stall) -> String {
 }
 
 /// `Kind/name was deleted at TIME by USER`, as far as that is known.
-pub fn deleted(view: &View<'_>, life: &Life) -> String {
-    format!("{} was deleted {}", life.label(), when_deleted(view, life))
+pub fn deleted(case: &Case, life: &Life) -> String {
+    format!("{} was deleted {}", life.label(), when_deleted(case, life))
 }
 
-pub fn when_deleted(view: &View<'_>, life: &Life) -> String {
-    let Some(attribution) = view.attribution(life) else { return "at an unknown time".to_owned() };
-    let clock = |time: Time| crate::wording::clock(time);
+pub fn when_deleted(case: &Case, life: &Life) -> String {
+    let Some(attribution) = case.deletions.of(life) else { return "at an unknown time".to_owned() };
     match attribution.window {
         Some(window) if clock(window.from) != clock(window.to) => {
             format!("between {} and {}", clock(window.from), clock(window.to))

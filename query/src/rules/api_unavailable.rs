@@ -5,30 +5,30 @@ use std::rc::Rc;
 use kinquest_model::Time;
 use kinquest_model::answer::{Confidence, Severity};
 
-use super::{Draft, advice};
-use crate::citing::cite_state;
-use crate::life::Life;
-use crate::remarks::condition;
-use crate::stall::Stall;
-use crate::view::View;
-use crate::waits::{API_SERVICES, Wait};
+use super::advice;
+use super::draft::Draft;
+use crate::case::Case;
+use crate::lives::{Life, cite_state, condition};
+use crate::waits::{API_SERVICES, Stall, Wait};
 
-pub fn check(view: &View<'_>, life: &Rc<Life>) -> Vec<Draft> {
-    let Some(stall) = life.is("namespaces").then(|| view.stall(life)).flatten() else { return Vec::new() };
+pub fn check(case: &Case, life: &Rc<Life>) -> Vec<Draft> {
+    let Some(stall) = life.is("namespaces").then(|| case.stalls.of(life)).flatten() else {
+        return Vec::new();
+    };
     let at_moment = |at: Time| {
-        let failing = view.waits(life, at).into_iter().filter(|wait| wait.is_for_service);
-        Some(failing.filter_map(|wait| diagnose(view, &stall, &wait, at)).collect::<Vec<_>>())
+        let failing = case.waits.of(life, at).into_iter().filter(|wait| wait.is_for_service);
+        Some(failing.filter_map(|wait| diagnose(case, &stall, &wait, at)).collect::<Vec<_>>())
             .filter(|drafts| !drafts.is_empty())
     };
     stall.moments().into_iter().find_map(at_moment).unwrap_or_default()
 }
 
-fn diagnose(view: &View<'_>, stall: &Stall, wait: &Wait, at: Time) -> Option<Draft> {
+fn diagnose(case: &Case, stall: &Stall, wait: &Wait, at: Time) -> Option<Draft> {
     let (namespace, api) = (&wait.waiter, &wait.on);
-    let body = view.body_at(api, at);
+    let body = case.lives.body_at(api, at);
     let since =
         condition(&body, "Available").and_then(|it| it["lastTransitionTime"].as_str()?.parse::<Time>().ok());
-    if since.is_some_and(|since| at - since < view.stall_after) {
+    if since.is_some_and(|since| at - since < case.stall_after) {
         return None;
     }
     let backend = if api.is(API_SERVICES) {
@@ -39,17 +39,17 @@ fn diagnose(view: &View<'_>, stall: &Stall, wait: &Wait, at: Time) -> Option<Dra
     let service = backend["namespace"]
         .as_str()
         .zip(backend["name"].as_str())
-        .and_then(|(namespace, name)| view.named("services", namespace, name, at));
+        .and_then(|(namespace, name)| case.lives.named("services", namespace, name, at));
     let lost = service.filter(|service| !service.exists_at(at));
     // An outage that began while its contents were holding it anyway is a further obstacle, not the cause.
     let is_secondary = since.is_some_and(|since| {
         let holds_it = |other: &Wait| !other.is_for_service && other.on.is_deleted_by(at);
-        since > stall.from && view.waits(namespace, at).iter().any(holds_it)
+        since > stall.from && case.waits.of(namespace, at).iter().any(holds_it)
     });
     let verb = if is_secondary { "will also have to wait for" } else { "cannot be emptied because of" };
     let mut summary = format!("{} {verb} {}: {}", namespace.label(), api.label(), wait.reason);
     if let Some(service) = &lost {
-        summary += &format!("; its {}", advice::deleted(view, service));
+        summary += &format!("; its {}", advice::deleted(case, service));
     }
     let remove = match api.is(API_SERVICES) {
         true => format!("if it is gone for good, unregister it: `kubectl delete {}`", api.object.arguments()),
@@ -58,14 +58,15 @@ fn diagnose(view: &View<'_>, stall: &Stall, wait: &Wait, at: Time) -> Option<Dra
             api.label()
         ),
     };
-    let says_so = ["NamespaceDeletionDiscoveryFailure", "NamespaceDeletionContentFailure"]
-        .iter()
-        .any(|kind| condition(&view.body_at(namespace, at), kind).is_some_and(|it| it["status"] == "True"));
-    let draft = Draft::of_stall(view, namespace, stall, summary)
+    let says_so =
+        ["NamespaceDeletionDiscoveryFailure", "NamespaceDeletionContentFailure"].iter().any(|kind| {
+            condition(&case.lives.body_at(namespace, at), kind).is_some_and(|it| it["status"] == "True")
+        });
+    let draft = Draft::of_stall(case, namespace, stall, summary)
         .severity(if is_secondary { Severity::Info } else { Severity::Error })
         .confidence(if says_so { Confidence::Correlated } else { Confidence::Inferred })
         .naming([&api.object])
         .citing(cite_state(api, wait.reason.clone()))
-        .citing(lost.iter().flat_map(|service| view.cite_deletion(service)));
+        .citing(lost.iter().flat_map(|service| case.deletions.cite_deletion(service)));
     Some(draft.next([format!("bring back the service behind {}", api.label()), remove]))
 }

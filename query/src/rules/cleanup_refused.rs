@@ -7,12 +7,13 @@ use std::time::Duration;
 use kinquest_model::answer::{Confidence, Severity};
 use kinquest_model::{Limit, Request, RequestFilter, Span, Time};
 
+use super::advice;
+use super::draft::Draft;
 use super::refuser::{Refusal, refuser};
-use super::{Draft, advice};
-use crate::life::{Life, label};
-use crate::requests::Reading;
-use crate::stall::Stall;
-use crate::view::View;
+use crate::case::Case;
+use crate::lives::{Life, label};
+use crate::record::Reading;
+use crate::waits::Stall;
 use crate::wording::{short_user, times};
 
 const KEEPS_FAILING: usize = 3;
@@ -20,17 +21,17 @@ const KEEPS_FAILING: usize = 3;
 /// The longest that controller-runtime waits between two attempts.
 const BACK_OFF: Duration = Duration::from_secs(1_000);
 
-pub fn check(view: &View<'_>, life: &Rc<Life>) -> Vec<Draft> {
-    let stalled = view.stall(life).and_then(|stall| {
-        let of_requests = stall.moments().into_iter().find_map(|at| refused_cleanup(view, life, &stall, at));
-        of_requests.or_else(|| reported(view, life, &stall))
+pub fn check(case: &Case, life: &Rc<Life>) -> Vec<Draft> {
+    let stalled = case.stalls.of(life).and_then(|stall| {
+        let of_requests = stall.moments().into_iter().find_map(|at| refused_cleanup(case, life, &stall, at));
+        of_requests.or_else(|| reported(case, life, &stall))
     });
-    stalled.or_else(|| refused_deletion(view, life)).into_iter().collect()
+    stalled.or_else(|| refused_deletion(case, life)).into_iter().collect()
 }
 
 /// The longest run of one sender's refusals for one reason that no success has followed by `at`.
 fn failing(
-    view: &View<'_>,
+    case: &Case,
     refused: impl IntoIterator<Item = Rc<Request>>,
     at: Time,
 ) -> Option<(Refusal, Vec<Rc<Request>>)> {
@@ -58,7 +59,8 @@ fn failing(
                     limit: Some(Limit::Last(20)),
                     ..RequestFilter::on(&request.key)
                 };
-                view.requests(filter)
+                case.record
+                    .requests(filter)
                     .iter()
                     .rfind(|it| it.verb == request.verb && it.took_effect())
                     .map(|it| it.received)
@@ -74,14 +76,16 @@ fn failing(
     longest.map(|((_, refusal), requests)| (refusal, requests))
 }
 
-fn refused_cleanup(view: &View<'_>, life: &Rc<Life>, stall: &Stall, at: Time) -> Option<Draft> {
+fn refused_cleanup(case: &Case, life: &Rc<Life>, stall: &Stall, at: Time) -> Option<Draft> {
     let span = Span::new(life.stamped?.whole_second(), at);
     let refused = |filter: RequestFilter| {
-        view.requests(RequestFilter { failed: Some(true), limit: Some(Limit::Last(500)), ..filter }).to_vec()
+        case.record
+            .requests(RequestFilter { failed: Some(true), limit: Some(Limit::Last(500)), ..filter })
+            .to_vec()
     };
     let handlers: Vec<_> =
-        stall.finalizers.iter().filter_map(|name| view.identify_handler(life, name, at)).collect();
-    let mut near = view.refusals_on(&life.key, &["get", "update", "patch", "delete"], span).to_vec();
+        stall.finalizers.iter().filter_map(|name| case.handlers.identify_handler(life, name, at)).collect();
+    let mut near = case.record.refusals_on(&life.key, &["get", "update", "patch", "delete"], span).to_vec();
     // Someone who is refused the right to force it is not its cleanup.
     near.retain(|it| {
         handlers.iter().any(|handler| handler.user == it.username())
@@ -89,10 +93,11 @@ fn refused_cleanup(view: &View<'_>, life: &Rc<Life>, stall: &Stall, at: Time) ->
             || (handlers.is_empty() && it.is_controller())
     });
     for wait in
-        view.waits(life, at).iter().filter(|wait| !wait.is_for_service && wait.on.is_live_at(at)).take(20)
+        case.waits.of(life, at).iter().filter(|wait| !wait.is_for_service && wait.on.is_live_at(at)).take(20)
     {
         near.extend(
-            view.refusals_on(&wait.on.key, &["delete", "create"], span)
+            case.record
+                .refusals_on(&wait.on.key, &["delete", "create"], span)
                 .iter()
                 .filter(|it| it.is_deletion())
                 .cloned(),
@@ -111,12 +116,12 @@ fn refused_cleanup(view: &View<'_>, life: &Rc<Life>, stall: &Stall, at: Time) ->
     let elsewhere = handlers
         .iter()
         .flat_map(|handler| refused(RequestFilter { span: earlier, ..RequestFilter::by(&handler.user) }));
-    let (refusal, requests) = failing(view, near.clone(), at)
-        .or_else(|| failing(view, near.iter().cloned().chain(elsewhere), at))?;
+    let (refusal, requests) = failing(case, near.clone(), at)
+        .or_else(|| failing(case, near.iter().cloned().chain(elsewhere), at))?;
     let is_near =
         requests.iter().any(|request| near.iter().any(|it| it.natural_key() == request.natural_key()));
-    let draft = Draft::of_stall(view, life, stall, String::new());
-    let draft = describe(view, draft, &refusal, &requests, at).confidence(if is_near {
+    let draft = Draft::of_stall(case, life, stall, String::new());
+    let draft = describe(case, draft, &refusal, &requests, at).confidence(if is_near {
         Confidence::Correlated
     } else {
         Confidence::Inferred
@@ -124,14 +129,15 @@ fn refused_cleanup(view: &View<'_>, life: &Rc<Life>, stall: &Stall, at: Time) ->
     // Whatever refuses the handler's update would refuse this one too.
     let can_force = matches!(refusal, Refusal::Rbac | Refusal::TerminatingNamespace(_)) || !is_near;
     Some(draft.next(
-        stall.finalizers.iter().filter(|_| can_force).filter_map(|name| advice::force(view, life, name)),
+        stall.finalizers.iter().filter(|_| can_force).filter_map(|name| advice::force(case, life, name)),
     ))
 }
 
 /// A deletion that never begins, such as a drain that a disruption budget holds up.
-fn refused_deletion(view: &View<'_>, life: &Life) -> Option<Draft> {
+fn refused_deletion(case: &Case, life: &Life) -> Option<Draft> {
     let verbs: &[&str] = if life.is("pods") { &["delete", "create"] } else { &["delete"] };
-    let mut refused = view
+    let mut refused = case
+        .record
         .refusals_on(
             &life.key,
             verbs,
@@ -142,21 +148,22 @@ fn refused_deletion(view: &View<'_>, life: &Life) -> Option<Draft> {
     refused.retain(|request| {
         request.is_deletion() && (request.is_controller() || Refusal::of(request) != Some(Refusal::Rbac))
     });
-    let end = (refused.len() >= KEEPS_FAILING).then(|| view.asked_at(life).unwrap_or(life.until))?;
-    let (refusal, requests) = failing(view, refused, end.shifted(-1))?;
-    let first = requests.first().filter(|first| end - first.received >= view.stall_after)?;
+    let end =
+        (refused.len() >= KEEPS_FAILING).then(|| case.deletions.asked_at(life).unwrap_or(life.until))?;
+    let (refusal, requests) = failing(case, refused, end.shifted(-1))?;
+    let first = requests.first().filter(|first| end - first.received >= case.stall_after)?;
     let draft = Draft::new(&life.object, first.received, String::new())
         .severity(Severity::Warning)
         .confidence(Confidence::Correlated);
-    let ended = life.asked.map(|_| (end, advice::deleted(view, life)));
-    Some(describe(view, draft, &refusal, &requests, requests.last()?.completed).ended(ended))
+    let ended = life.asked.map(|_| (end, advice::deleted(case, life)));
+    Some(describe(case, draft, &refusal, &requests, requests.last()?.completed).ended(ended))
 }
 
-fn describe(view: &View<'_>, draft: Draft, refusal: &Refusal, requests: &[Rc<Request>], at: Time) -> Draft {
+fn describe(case: &Case, draft: Draft, refusal: &Refusal, requests: &[Rc<Request>], at: Time) -> Draft {
     let (first, last) = (&requests[0], &requests[requests.len() - 1]);
-    let target = view.kinds().reference(&last.key, "");
+    let target = case.record.kinds().reference(&last.key, "");
     let what = if target.name.is_empty() { last.key.resource.to_string() } else { label(&target) };
-    let refuser = refuser(view, refusal, Some(first), at);
+    let refuser = refuser(case, refusal, Some(first), at);
     let summary = format!(
         "{} was refused {} {}; the last was its {} of {what}",
         short_user(last.username()),
@@ -164,8 +171,8 @@ fn describe(view: &View<'_>, draft: Draft, refusal: &Refusal, requests: &[Rc<Req
         refuser.clause,
         last.action(),
     );
-    let hit = view.namesakes(&last.key).iter().rfind(|life| life.exists_at(last.received)).cloned();
-    let cited = [first, last].map(|request| request.cite(&view.kinds().reference(&request.key, "")));
+    let hit = case.lives.namesakes(&last.key).iter().rfind(|life| life.exists_at(last.received)).cloned();
+    let cited = [first, last].map(|request| request.cite(&case.record.kinds().reference(&request.key, "")));
     draft
         .saying(summary)
         .naming(&refuser.objects)
@@ -176,21 +183,21 @@ fn describe(view: &View<'_>, draft: Draft, refusal: &Refusal, requests: &[Rc<Req
 }
 
 /// Where no audit log shows the requests, a condition or a repeated Event may quote the refusal.
-fn reported(view: &View<'_>, life: &Life, stall: &Stall) -> Option<Draft> {
-    if view.is_audited(&life.key, stall.span()) {
+fn reported(case: &Case, life: &Life, stall: &Stall) -> Option<Draft> {
+    if case.record.is_audited(&life.key, stall.span()) {
         return None;
     }
-    let said = view.remarks(life, stall.span()).into_iter().rev().filter(|said| said.remark.is_problem);
+    let said = case.remarks.about(life, stall.span()).into_iter().rev().filter(|said| said.remark.is_problem);
     let lasting = said.filter(|said| {
         said.remark.count >= KEEPS_FAILING as u64
             || said.remark.kind == kinquest_model::answer::CitationKind::Revision
     });
     let (refusal, said) =
         lasting.filter_map(|said| Some((Refusal::quoted_in(&said.remark.message)?, said))).next()?;
-    let refuser = refuser(view, &refusal, None, stall.moment);
+    let refuser = refuser(case, &refusal, None, stall.moment);
     let summary = format!("the cleanup of {} is refused {}: {}", life.label(), refuser.clause, said.quoted());
     Some(
-        Draft::of_stall(view, life, stall, summary)
+        Draft::of_stall(case, life, stall, summary)
             .naming(&refuser.objects)
             .citing([said.citation])
             .citing(refuser.evidence)

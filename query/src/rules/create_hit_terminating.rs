@@ -5,13 +5,12 @@ use std::rc::Rc;
 use kinquest_model::answer::{Citation, Confidence, Severity};
 use kinquest_model::{Request, Source, Span, Time};
 
-use super::{Draft, advice, successor};
-use crate::clock::SECOND;
-use crate::life::Life;
-use crate::remarks::Said;
-use crate::requests::Reading;
-use crate::view::View;
-use crate::wording::{agreeing, listed, short_user, times};
+use super::advice;
+use super::draft::Draft;
+use crate::case::Case;
+use crate::lives::{Life, Said, label};
+use crate::record::{Reading, SECOND};
+use crate::wording::{agreeing, clock, listed, short_user, times};
 
 struct Attempts {
     requests: Vec<Rc<Request>>,
@@ -20,13 +19,14 @@ struct Attempts {
     first: Time,
 }
 
-fn attempts(view: &View<'_>, life: &Life) -> Option<Attempts> {
+fn attempts(case: &Case, life: &Life) -> Option<Attempts> {
     let span = Span::new(life.stamped?.whole_second(), life.gone_at().unwrap_or(Time::MAX));
     // A successful retry in good time settles it, and most deletions are followed by nothing at all.
-    if view.now() - span.from < view.stall_after {
+    if case.record.now() - span.from < case.stall_after {
         return None;
     }
-    let mut requests: Vec<_> = view
+    let mut requests: Vec<_> = case
+        .record
         .refusals_on(&life.key, &["create"], span)
         .iter()
         .filter(|it| it.is_creation() && it.code() == Some(409))
@@ -36,57 +36,64 @@ fn attempts(view: &View<'_>, life: &Life) -> Option<Attempts> {
         !it.is_dry_run()
             && (it.hit_terminating() || (it.message().is_empty() && Some(it.received) > life.stamped))
     });
-    if requests.is_empty() && view.has_source(Source::Witness) {
+    if requests.is_empty() && case.record.has_source(Source::Witness) {
         // Admission comes before the conflict, which a create of a name that is taken always gets.
         let certain = Span::new(span.from + SECOND, span.to - SECOND);
         requests.extend(
-            view.requests_on(&life.key, &["create"], certain)
+            case.record
+                .requests_on(&life.key, &["create"], certain)
                 .iter()
                 .filter(|it| it.is_creation() && it.outcome.is_none())
                 .cloned(),
         );
     }
     let is_worth_asking = !requests.is_empty()
-        || (life.until - span.from >= view.stall_after
-            && !view.is_audited(&life.key, Span::new(span.from, life.until)));
-    let blocked = if is_worth_asking { blocked(view, life, span) } else { Vec::new() };
+        || (life.until - span.from >= case.stall_after
+            && !case.record.is_audited(&life.key, Span::new(span.from, life.until)));
+    let blocked = if is_worth_asking { blocked(case, life, span) } else { Vec::new() };
     let first =
         requests.iter().map(|it| it.received).chain(blocked.iter().map(|said| said.remark.from)).min()?;
     Some(Attempts { requests, blocked, first })
 }
 
 /// Events and log lines about its owners and their other dependents that quote the conflict.
-fn blocked(view: &View<'_>, life: &Life, span: Span) -> Vec<Said> {
-    let owners = view.owners(life, span.from);
-    let siblings: Vec<_> = owners.iter().flat_map(|owner| view.dependents(owner, span)).take(50).collect();
+fn blocked(case: &Case, life: &Life, span: Span) -> Vec<Said> {
+    let owners = case.ties.owners(life, span.from);
+    let siblings: Vec<_> =
+        owners.iter().flat_map(|owner| case.ties.dependents(owner, span)).take(50).collect();
     let quotes = |said: &Said| {
         said.remark.message.contains("is being deleted")
             && said.remark.message.contains(&format!("\"{}\"", life.key.name))
     };
     let of = |other: &Rc<Life>| {
-        view.events_said(other, span).into_iter().chain(view.logs_said(other, span)).rfind(quotes)
+        case.remarks
+            .events_said(other, span)
+            .into_iter()
+            .chain(case.remarks.logs_said(other, span))
+            .rfind(quotes)
     };
     siblings.iter().chain(&owners).filter_map(of).collect()
 }
 
-pub fn is_unanswered(view: &View<'_>, life: &Life) -> bool {
-    attempts(view, life).is_some_and(|attempts| unanswered_until(view, life, &attempts).is_some())
-        && successor(view, life).is_none()
+pub fn is_unanswered(case: &Case, life: &Life) -> bool {
+    attempts(case, life).is_some_and(|attempts| unanswered_until(case, life, &attempts).is_some())
+        && case.lives.successor(life).is_none()
 }
 
 /// Until when the name is known not to have been created again, if that is longer than the threshold.
-fn unanswered_until(view: &View<'_>, life: &Life, attempts: &Attempts) -> Option<Time> {
-    let until = successor(view, life).map_or(view.now(), |next| next.born);
+fn unanswered_until(case: &Case, life: &Life, attempts: &Attempts) -> Option<Time> {
+    let until = case.lives.successor(life).map_or(case.record.now(), |next| next.born);
     let rest = Span::new(life.until, until - SECOND * 5);
-    let is_known =
-        rest.length().is_zero() || view.is_observed(&life.key, rest) || view.is_listed_at(&life.key, until);
-    (is_known && until - attempts.first >= view.stall_after).then_some(until)
+    let is_known = rest.length().is_zero()
+        || case.record.is_observed(&life.key, rest)
+        || case.record.is_listed_at(&life.key, until);
+    (is_known && until - attempts.first >= case.stall_after).then_some(until)
 }
 
-pub fn check(view: &View<'_>, life: &Rc<Life>) -> Vec<Draft> {
-    let Some(attempts) = attempts(view, life) else { return Vec::new() };
-    let Some(until) = unanswered_until(view, life, &attempts) else { return Vec::new() };
-    let next = successor(view, life);
+pub fn check(case: &Case, life: &Rc<Life>) -> Vec<Draft> {
+    let Some(attempts) = attempts(case, life) else { return Vec::new() };
+    let Some(until) = unanswered_until(case, life, &attempts) else { return Vec::new() };
+    let next = case.lives.successor(life);
     let mut users: Vec<_> = attempts.requests.iter().map(|request| request.username()).collect();
     users.sort_unstable();
     users.dedup();
@@ -104,12 +111,12 @@ pub fn check(view: &View<'_>, life: &Rc<Life>) -> Vec<Draft> {
     };
     if let (Some(gone), None) = (life.gone, &next) {
         let when = if gone.length() < SECOND { "at" } else { "some time before" };
-        summary += &format!(", and not again after that went {when} {}", crate::wording::clock(gone.to));
+        summary += &format!(", and not again after that went {when} {}", clock(gone.to));
     }
     let blocked: Vec<_> =
         attempts.blocked.iter().map(|said| &said.remark.object).filter(|it| **it != life.object).collect();
     if !blocked.is_empty() {
-        let names = listed(blocked.iter().map(|it| crate::life::label(it)));
+        let names = listed(blocked.iter().map(|it| label(it)));
         summary += &format!("; {names} {} blocked on it", agreeing(blocked.len(), "is", "are"));
     }
     let cited: Vec<Citation> = [attempts.requests.first(), attempts.requests.last()]
@@ -127,7 +134,7 @@ pub fn check(view: &View<'_>, life: &Rc<Life>) -> Vec<Draft> {
         .ended(next.map(|_| (until, "a later create succeeded".to_owned())))
         .naming(attempts.blocked.iter().map(|said| &said.remark.object))
         .citing(cited)
-        .citing(view.cite_deletion(life))
+        .citing(case.deletions.cite_deletion(life))
         .citing(attempts.blocked.iter().map(|said| said.citation.clone()));
     vec![draft.next([step, advice::timeline(&life.object)])]
 }

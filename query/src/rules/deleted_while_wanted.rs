@@ -6,42 +6,43 @@ use std::time::Duration;
 use kinquest_model::answer::{Confidence, Severity, Via};
 use kinquest_model::{Reference, Span};
 
-use super::{Draft, advice, create_hit_terminating, never_replaced, spec_changed, successor};
-use crate::citing::cite_state;
-use crate::kinds::is_built_in;
-use crate::life::Life;
-use crate::requests::Reading;
-use crate::view::View;
+use super::draft::Draft;
+use super::intent::spec_changed;
+use super::{advice, create_hit_terminating, never_replaced};
+use crate::case::Case;
+use crate::lives::{Life, cite_state};
+use crate::record::{Reading, is_built_in};
 
 /// A deletion this soon after a change to the owner's spec is taken to follow from it.
 const REACTION: Duration = Duration::from_secs(60);
 
-pub fn check(view: &View<'_>, life: &Rc<Life>) -> Vec<Draft> {
-    diagnose(view, life).into_iter().collect()
+pub fn check(case: &Case, life: &Rc<Life>) -> Vec<Draft> {
+    diagnose(case, life).into_iter().collect()
 }
 
-fn diagnose(view: &View<'_>, life: &Rc<Life>) -> Option<Draft> {
+fn diagnose(case: &Case, life: &Rc<Life>) -> Option<Draft> {
     let deleted = life.deleted()?;
-    let owner = view.controller(life, deleted).filter(|owner| owner.born <= deleted)?;
-    let attribution = view
-        .attribution(life)
+    let owner = case.ties.controller(life, deleted).filter(|owner| owner.born <= deleted)?;
+    let attribution = case
+        .deletions
+        .of(life)
         .filter(|it| !it.is_cascade() && !it.is_by_platform() && it.via != Via::Eviction)?;
     // Without a request, a built-in controller's rollout looks just the same.
-    if view.is_in_teardown(life, deleted + view.stall_after)
+    if case.ties.is_in_teardown(life, deleted + case.stall_after)
         || (attribution.request.is_none() && is_built_in(&owner.key.resource) && life.is("pods"))
     {
         return None;
     }
-    let stall = view.stall(life);
-    let need = never_replaced::need(view, life);
-    let is_asked_for = create_hit_terminating::is_unanswered(view, life) || is_missed_by(view, life, &owner);
+    let stall = case.stalls.of(life);
+    let need = never_replaced::need(case, life);
+    let is_asked_for = create_hit_terminating::is_unanswered(case, life) || is_missed_by(case, life, &owner);
     if stall.is_none() && need.is_none() && !is_asked_for {
         return None;
     }
     let is_by_its_controller = attribution.request.as_ref().is_none_or(|request| request.is_controller());
     let is_scale_down = is_by_its_controller
-        && spec_changed(view, &owner, Span::new((deleted - REACTION).max(life.born), deleted));
-    if need.is_none() && !is_asked_for && (is_scale_down || is_replaced(view, life, &owner)) {
+        && spec_changed(case, &owner, Span::new((deleted - REACTION).max(life.born), deleted));
+    if need.is_none() && !is_asked_for && (is_scale_down || is_replaced(case, life, &owner)) {
         return None;
     }
     let consequence = match (&need, &stall) {
@@ -53,12 +54,12 @@ fn diagnose(view: &View<'_>, life: &Rc<Life>) -> Option<Draft> {
     };
     let summary = format!(
         "{}, while its owner, {}, was not being deleted, {consequence}",
-        advice::deleted(view, life),
+        advice::deleted(case, life),
         owner.label()
     );
     let ended = match (&need, &stall) {
         (Some(need), _) => need.end.clone(),
-        (None, Some(stall)) if !is_asked_for => stall.to.map(|to| (to, advice::release(view, life, stall))),
+        (None, Some(stall)) if !is_asked_for => stall.to.map(|to| (to, advice::release(case, life, stall))),
         _ => None,
     };
     let culprit = attribution.request.as_ref().map(|request| {
@@ -67,39 +68,42 @@ fn diagnose(view: &View<'_>, life: &Rc<Life>) -> Option<Draft> {
     let force = stall
         .iter()
         .flat_map(|stall| &stall.finalizers)
-        .filter(|name| !view.is_platform_finalizer(name))
-        .filter_map(|name| advice::force(view, life, name));
+        .filter(|name| !case.catalogue.is_platform(name))
+        .filter_map(|name| advice::force(case, life, name));
     let draft = Draft::new(&life.object, attribution.at, summary)
         .severity(if stall.is_none() && !is_by_its_controller { Severity::Warning } else { Severity::Error })
         .confidence(attribution.confidence.clamp(Confidence::Inferred, Confidence::Correlated))
         .ended(ended)
         .naming([&owner.object])
         .naming(need.iter().flat_map(|need| &need.consumers).map(|(consumer, _)| &consumer.object))
-        .citing(view.cite_deletion(life))
+        .citing(case.deletions.cite_deletion(life))
         .citing(cite_state(&owner, format!("{} is not being deleted", owner.label())));
     Some(draft.next([culprit.unwrap_or_else(|| advice::timeline(&life.object))]).next(force))
 }
 
 /// Its owner's status still names it long after it went, and what deleted it is not what made it.
-fn is_missed_by(view: &View<'_>, life: &Life, owner: &Life) -> bool {
-    let names_it =
-        |it: &Reference| it.name == life.key.name && view.target_key(owner, it).as_ref() == Some(&life.key);
+fn is_missed_by(case: &Case, life: &Life, owner: &Life) -> bool {
+    let names_it = |it: &Reference| {
+        it.name == life.key.name && case.ties.target_key(owner, it).as_ref() == Some(&life.key)
+    };
     let is_by_another = || {
-        let deletion = view.attribution(life).and_then(|it| it.request.clone());
-        deletion.zip(view.creation(life)).is_some_and(|(delete, create)| delete.sender() != create.sender())
+        let deletion = case.deletions.of(life).and_then(|it| it.request.clone());
+        deletion
+            .zip(case.creations.of(life))
+            .is_some_and(|(delete, create)| delete.sender() != create.sender())
     };
     life.gone_at().is_some_and(|gone| {
-        let later = gone + view.stall_after;
+        let later = gone + case.stall_after;
         owner.until >= later
             && owner.shape_at(later).references.iter().any(names_it)
-            && view.is_observed(&life.key, Span::new(gone, later))
-            && successor(view, life).is_none()
+            && case.record.is_observed(&life.key, Span::new(gone, later))
+            && case.lives.successor(life).is_none()
             && is_by_another()
     })
 }
 
 /// Another has taken its place: under its name, or under a name generated in the same way.
-fn is_replaced(view: &View<'_>, life: &Life, owner: &Life) -> bool {
+fn is_replaced(case: &Case, life: &Life, owner: &Life) -> bool {
     let stem = |life: &Life| life.body()["metadata"]["generateName"].as_str().map(str::to_owned);
     let deleted = life.deleted().unwrap_or(life.until);
     let takes_its_place = |other: &Rc<Life>| {
@@ -108,7 +112,7 @@ fn is_replaced(view: &View<'_>, life: &Life, owner: &Life) -> bool {
             && other.born >= deleted.whole_second()
             && stem(other) == stem(life)
     };
-    successor(view, life).is_some()
+    case.lives.successor(life).is_some()
         || (stem(life).is_some()
-            && view.dependents(owner, Span::new(deleted, life.until)).iter().any(takes_its_place))
+            && case.ties.dependents(owner, Span::new(deleted, life.until)).iter().any(takes_its_place))
 }

@@ -3,8 +3,9 @@
 use kinquest_model::answer::{Citation, CitationKind, Confidence, Finding, Severity};
 use kinquest_model::{Ref, Time};
 
-use crate::life::Life;
-use crate::stall::Stall;
+use crate::case::Case;
+use crate::lives::{Life, cite_stamp};
+use crate::waits::Stall;
 
 const MAX_OBJECTS: usize = 50;
 const MAX_EVIDENCE: usize = 16;
@@ -49,10 +50,10 @@ impl Draft {
     }
 
     /// A finding that lasts as long as a stall does. Once that is over, it takes no advice on ending it.
-    pub fn of_stall(view: &crate::view::View<'_>, life: &Life, stall: &Stall, summary: String) -> Draft {
-        let draft = Draft::new(&life.object, stall.from, summary).citing(crate::citing::cite_stamp(life));
+    pub fn of_stall(case: &Case, life: &Life, stall: &Stall, summary: String) -> Draft {
+        let draft = Draft::new(&life.object, stall.from, summary).citing(cite_stamp(life));
         let Some(to) = stall.to else { return draft };
-        let draft = draft.ended(Some((to, super::advice::release(view, life, stall))));
+        let draft = draft.ended(Some((to, super::advice::release(case, life, stall))));
         Draft { needs_remedy: false, ..draft.next([super::advice::timeline(&life.object)]) }
     }
 

@@ -6,15 +6,15 @@ use std::rc::Rc;
 use kinquest_model::answer::{Confidence, Severity};
 use kinquest_model::{Request, spoken};
 
-use super::{Draft, LONGEST_ROUND, REPEATS, advice};
-use crate::citing::cite;
-use crate::finalizers::{Hold, holds};
-use crate::life::Life;
-use crate::requests::Reading;
-use crate::view::View;
+use super::advice;
+use super::draft::Draft;
+use super::intent::{LONGEST_ROUND, REPEATS};
+use crate::case::Case;
+use crate::lives::{Hold, Life, cite, holds};
+use crate::record::Reading;
 use crate::wording::{listed, short_user};
 
-pub fn check(view: &View<'_>, life: &Rc<Life>) -> Vec<Draft> {
+pub fn check(case: &Case, life: &Rc<Life>) -> Vec<Draft> {
     let mut by_name: BTreeMap<&str, Vec<Hold<'_>>> = BTreeMap::new();
     for hold in holds(life).into_iter().filter(|hold| hold.held(life).is_none() && hold.until.is_some()) {
         by_name.entry(hold.name).or_default().push(hold);
@@ -26,14 +26,14 @@ pub fn check(view: &View<'_>, life: &Rc<Life>) -> Vec<Draft> {
     let runs = by_name
         .values()
         .flat_map(|holds| holds.chunk_by(|a, b| b.added.time() - a.added.time() <= LONGEST_ROUND));
-    runs.filter(|run| run.len() >= REPEATS).filter_map(|run| describe(view, life, run)).collect()
+    runs.filter(|run| run.len() >= REPEATS).filter_map(|run| describe(case, life, run)).collect()
 }
 
-fn describe(view: &View<'_>, life: &Life, run: &[Hold<'_>]) -> Option<Draft> {
+fn describe(case: &Case, life: &Life, run: &[Hold<'_>]) -> Option<Draft> {
     let (from, last) = (run[0].added.time(), run.last()?);
     let (to, recent) = (last.until?, &run[run.len() - REPEATS..]);
-    let adds: Vec<_> = recent.iter().filter_map(|hold| view.adder(life, hold)).collect();
-    let removals: Vec<_> = recent.iter().filter_map(|hold| view.remover(life, hold)).collect();
+    let adds: Vec<_> = recent.iter().filter_map(|hold| case.authors.adder(life, hold)).collect();
+    let removals: Vec<_> = recent.iter().filter_map(|hold| case.authors.remover(life, hold)).collect();
     let users = |requests: &[Rc<Request>]| {
         listed(requests.iter().map(|it| short_user(it.username())).collect::<BTreeSet<_>>())
     };
@@ -49,7 +49,7 @@ fn describe(view: &View<'_>, life: &Life, run: &[Hold<'_>]) -> Option<Draft> {
     }
     summary += "; a delete that falls in between skips its cleanup";
     let is_over = life.deleted().is_some()
-        || life.until - to > ((to - from) / run.len() as u32 * 3).max(view.stall_after);
+        || life.until - to > ((to - from) / run.len() as u32 * 3).max(case.stall_after);
     let draft = Draft::new(&life.object, from, summary)
         .severity(Severity::Warning)
         .confidence(Confidence::Proven)

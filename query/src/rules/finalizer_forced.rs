@@ -5,36 +5,36 @@ use std::rc::Rc;
 use kinquest_model::Request;
 use kinquest_model::answer::{Confidence, Severity};
 
-use super::{Draft, advice};
-use crate::citing::cite_stamp;
-use crate::finalizers::{Hold, last_holds};
-use crate::life::Life;
-use crate::requests::{Reading, is_command_line};
-use crate::view::View;
+use super::advice;
+use super::draft::Draft;
+use crate::case::Case;
+use crate::lives::{Hold, Life, cite_stamp, last_holds};
+use crate::record::{Reading, is_command_line};
 use crate::wording::{clock, short_user};
 
-pub fn check(view: &View<'_>, life: &Rc<Life>) -> Vec<Draft> {
+pub fn check(case: &Case, life: &Rc<Life>) -> Vec<Draft> {
     let holds = last_holds(life);
     holds
         .iter()
         .filter(|hold| hold.held(life).is_some())
-        .filter_map(|hold| diagnose(view, life, hold))
+        .filter_map(|hold| diagnose(case, life, hold))
         .collect()
 }
 
-fn diagnose(view: &View<'_>, life: &Life, hold: &Hold<'_>) -> Option<Draft> {
-    let remover = view
+fn diagnose(case: &Case, life: &Life, hold: &Hold<'_>) -> Option<Draft> {
+    let remover = case
+        .authors
         .remover(life, hold)
         .filter(|remover| !remover.is_deletion() && remover.platform_part().is_none())?;
-    let entry = view.catalogue.finalizer(hold.name);
-    let (handler, cited, confidence) = if view.is_platform_finalizer(hold.name) {
+    let entry = case.catalogue.finalizer(hold.name);
+    let (handler, cited, confidence) = if case.catalogue.is_platform(hold.name) {
         // Some of them are handled by add-ons, such as a cloud's controller manager.
         let is_add_on =
-            remover.is_controller() && view.handling(life, hold.name).includes(remover.username());
+            remover.is_controller() && case.handlers.handling(life, hold.name).includes(remover.username());
         let is_own = is_add_on || remover.username().starts_with("system:serviceaccount:kube-system:");
         (entry.filter(|_| !is_own)?.handler.clone(), None, Confidence::Correlated)
     } else {
-        let handling = view.handling(life, hold.name);
+        let handling = case.handlers.handling(life, hold.name);
         let is_same_program = |handled: &Rc<Request>| {
             is_command_line(&handled.user_agent)
                 || !is_command_line(&remover.user_agent)
@@ -49,13 +49,16 @@ fn diagnose(view: &View<'_>, life: &Life, hold: &Hold<'_>) -> Option<Draft> {
         }
         match handling.requests.first() {
             Some(handled) => {
-                let cited = handled.cite(&view.kinds().reference(&handled.key, ""));
+                let cited = handled.cite(&case.record.kinds().reference(&handled.key, ""));
                 (short_user(handled.username()).to_owned(), Some(cited), Confidence::Correlated)
             }
             // With no handler in sight, a controller may well be it, and so may whoever put the finalizer there.
             None if remover.is_controller() => return None,
             None if entry.is_none()
-                && view.adder(life, hold).is_none_or(|adder| adder.username() == remover.username()) =>
+                && case
+                    .authors
+                    .adder(life, hold)
+                    .is_none_or(|adder| adder.username() == remover.username()) =>
             {
                 return None;
             }
@@ -75,7 +78,7 @@ fn diagnose(view: &View<'_>, life: &Life, hold: &Hold<'_>) -> Option<Draft> {
         hold.name,
         life.label(),
         clock(remover.received),
-        advice::leak(view, hold.name)
+        advice::leak(case, hold.name)
     );
     let draft = Draft::new(&life.object, remover.received, summary)
         .severity(Severity::Warning)

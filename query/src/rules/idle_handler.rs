@@ -5,32 +5,31 @@ use std::rc::Rc;
 use kinquest_model::answer::{Confidence, HandlerState, Severity};
 use kinquest_model::{Change, Limit, Pick, Request, RequestFilter, Source, Span, Time, spoken};
 
-use super::{Draft, advice};
-use crate::clock::{SECOND, USUAL_DELIVERY};
-use crate::finalizers::last_holds;
-use crate::handlers::Identified;
-use crate::life::Life;
-use crate::requests::Reading;
-use crate::stall::Stall;
-use crate::view::View;
+use super::advice;
+use super::draft::Draft;
+use crate::attribution::Identified;
+use crate::case::Case;
+use crate::lives::{Life, last_holds};
+use crate::record::{Reading, SECOND, USUAL_DELIVERY};
+use crate::waits::Stall;
 use crate::wording::{clock, short_user};
 
-pub fn check(view: &View<'_>, life: &Rc<Life>) -> Vec<Draft> {
-    let Some(stall) = view.stall(life) else { return Vec::new() };
-    stall.finalizers.iter().filter_map(|finalizer| diagnose(view, life, &stall, finalizer)).collect()
+pub fn check(case: &Case, life: &Rc<Life>) -> Vec<Draft> {
+    let Some(stall) = case.stalls.of(life) else { return Vec::new() };
+    stall.finalizers.iter().filter_map(|finalizer| diagnose(case, life, &stall, finalizer)).collect()
 }
 
-fn diagnose(view: &View<'_>, life: &Rc<Life>, stall: &Stall, finalizer: &str) -> Option<Draft> {
-    let handler = view.identify_handler(life, finalizer, stall.moment)?;
-    let mut children = view.dependents(life, stall.span());
+fn diagnose(case: &Case, life: &Rc<Life>, stall: &Stall, finalizer: &str) -> Option<Draft> {
+    let handler = case.handlers.identify_handler(life, finalizer, stall.moment)?;
+    let mut children = case.ties.dependents(life, stall.span());
     if children.iter().any(|dependent| dependent.exists_at(stall.moment)) {
         return None;
     }
-    children.extend(view.label_children(life, stall.span()));
+    children.extend(case.ties.label_children(life, stall.span()));
     if children.iter().any(|child| {
         child.exists_at(stall.moment)
             && child.is_deleted_by(stall.moment)
-            && !view.ancestors(life).contains(child)
+            && !case.ties.ancestors(life).contains(child)
     }) {
         return None;
     }
@@ -39,26 +38,26 @@ fn diagnose(view: &View<'_>, life: &Rc<Life>, stall: &Stall, finalizer: &str) ->
         .filter(|child| child.gone_at().is_some_and(|gone| stall.span().contains(gone)))
         .max_by_key(|it| it.gone_at());
     // The watch shows a change later than its request does, and the handler may have acted in between.
-    let asked = view.attribution(life).and_then(|it| Some(it.request.as_ref()?.completed));
+    let asked = case.deletions.of(life).and_then(|it| Some(it.request.as_ref()?.completed));
     let asked = asked.filter(|_| life.stamped == Some(stall.from)).unwrap_or(stall.from);
-    let since = last_gone.and_then(|child| went_at(view, child)).unwrap_or(asked);
+    let since = last_gone.and_then(|child| went_at(case, child)).unwrap_or(asked);
     let end = stall.to.unwrap_or(stall.moment);
 
     // Silence counts only where it would have been broken.
-    let is_audited = view.is_audited(&life.key, Span::new(since, end));
-    if !is_audited && !view.sight().covers(Source::Watch, &life.key, Span::new(since, end)) {
+    let is_audited = case.record.is_audited(&life.key, Span::new(since, end));
+    if !is_audited && !case.record.sight().covers(Source::Watch, &life.key, Span::new(since, end)) {
         return None;
     }
-    let attempt = first_attempt(view, life, &children, &handler, Span::new(since, end), is_audited);
+    let attempt = first_attempt(case, life, &children, &handler, Span::new(since, end), is_audited);
     let idle = Span::new(since, attempt.unwrap_or(end));
-    let is_over = stall.to.is_some_and(|to| to - idle.to < view.stall_after);
-    if idle.length() < view.stall_after || (attempt.is_some() && !is_over) {
+    let is_over = stall.to.is_some_and(|to| to - idle.to < case.stall_after);
+    if idle.length() < case.stall_after || (attempt.is_some() && !is_over) {
         return None;
     }
-    let health = view.health(&handler, idle.to.min(stall.moment));
+    let health = case.vitals.of(&handler, idle.to.min(stall.moment));
     // An account that is only suspected must have been heard from while the object waited.
     let is_heard_since = health.last_request.as_ref().is_some_and(|request| request.received > since);
-    let was_running = view.health(&handler, since + view.stall_after).state == HandlerState::Alive;
+    let was_running = case.vitals.of(&handler, since + case.stall_after).state == HandlerState::Alive;
     if health.state != HandlerState::Alive
         || !was_running
         || !(handler.is_seen || is_heard_since || !is_audited)
@@ -76,7 +75,7 @@ fn diagnose(view: &View<'_>, life: &Rc<Life>, stall: &Stall, finalizer: &str) ->
         spoken(idle.length()),
         clock(since),
     );
-    let touch = is_over.then(|| releasing_touch(view, life, &handler, idle)).flatten();
+    let touch = is_over.then(|| releasing_touch(case, life, &handler, idle)).flatten();
     if let Some(touch) = &touch {
         summary += &format!(
             "; confirmed: it acted as soon as {} touched the object, so it had missed a wake-up",
@@ -87,15 +86,19 @@ fn diagnose(view: &View<'_>, life: &Rc<Life>, stall: &Stall, finalizer: &str) ->
         "wake the handler with a harmless change: `kubectl annotate {} --overwrite touched=\"$(date +%s)\"`",
         life.object.arguments()
     );
-    let is_by_another = view.attribution(life).is_some_and(|it| {
+    let is_by_another = case.deletions.of(life).is_some_and(|it| {
         !it.is_cascade() && it.request.as_ref().is_some_and(|it| it.username() != handler.user)
     });
     let is_unexpected =
-        is_by_another && view.controller(life, end).is_some() && !view.is_in_teardown(life, end);
+        is_by_another && case.ties.controller(life, end).is_some() && !case.ties.is_in_teardown(life, end);
     let severity = match &touch {
         // A snapshot shows neither what it waited for nor what became of its handler meanwhile.
         _ if life.turns.iter().all(|turn| turn.revision.change == Change::Listed)
-            && !view.sight().covers(Source::Watch, &life.key, Span::new(end - view.stall_after, end)) =>
+            && !case.record.sight().covers(
+                Source::Watch,
+                &life.key,
+                Span::new(end - case.stall_after, end),
+            ) =>
         {
             Severity::Info
         }
@@ -104,12 +107,12 @@ fn diagnose(view: &View<'_>, life: &Rc<Life>, stall: &Stall, finalizer: &str) ->
         None if is_unexpected => Severity::Info,
         _ => Severity::Error,
     };
-    let draft = Draft::of_stall(view, life, stall, summary)
+    let draft = Draft::of_stall(case, life, stall, summary)
         .severity(severity)
         .confidence(if touch.is_some() { Confidence::Correlated } else { Confidence::Inferred })
         .naming(health.workload.iter().chain(last_gone).map(|life| &life.object))
-        .citing(last_gone.into_iter().flat_map(|child| view.cite_deletion(child)))
-        .citing(health.last_request.iter().map(|it| it.cite(&view.kinds().reference(&it.key, ""))))
+        .citing(last_gone.into_iter().flat_map(|child| case.deletions.cite_deletion(child)))
+        .citing(health.last_request.iter().map(|it| it.cite(&case.record.kinds().reference(&it.key, ""))))
         .citing(touch.map(|touch| touch.cite(&life.object)))
         .next([wake])
         .next(advice::handler_logs(health.workload.as_ref().map(|it| &it.object)));
@@ -117,12 +120,12 @@ fn diagnose(view: &View<'_>, life: &Rc<Life>, stall: &Stall, finalizer: &str) ->
 }
 
 /// When the request that let a life go was answered, or else when it was seen to go.
-fn went_at(view: &View<'_>, life: &Life) -> Option<Time> {
+fn went_at(case: &Case, life: &Life) -> Option<Time> {
     let holds = last_holds(life);
     let request = match holds.iter().find(|hold| hold.removed.is_some_and(|it| it.change == Change::Deleted))
     {
-        Some(last) => view.remover(life, last),
-        None => view.attribution(life).and_then(|it| it.request.clone()).filter(|_| life.stamped.is_none()),
+        Some(last) => case.authors.remover(life, last),
+        None => case.deletions.of(life).and_then(|it| it.request.clone()).filter(|_| life.stamped.is_none()),
     };
     request.map(|request| request.completed).or(life.gone_at())
 }
@@ -130,7 +133,7 @@ fn went_at(view: &View<'_>, life: &Life) -> Option<Time> {
 /// The first sign that the handler worked on the object: a request for it or its children, a refused
 /// request for anything, an Event, a log line or, without an audit log, any change.
 fn first_attempt(
-    view: &View<'_>,
+    case: &Case,
     life: &Life,
     children: &[Rc<Life>],
     handler: &Identified,
@@ -138,7 +141,7 @@ fn first_attempt(
     is_audited: bool,
 ) -> Option<Time> {
     let by_handler = |filter| {
-        view.requests(RequestFilter {
+        case.record.requests(RequestFilter {
             user: Some(handler.user.clone()),
             span,
             limit: Some(Limit::First(20)),
@@ -148,7 +151,7 @@ fn first_attempt(
     let is_attempt = |request: &&Rc<Request>| request.is_write() || request.verb == "get";
     let keys = children.iter().take(20).map(|child| &child.key).chain([&life.key]);
     // The delete that stamped it can follow a whole-second timestamp.
-    let asked = view.attribution(life).and_then(|it| it.request.clone());
+    let asked = case.deletions.of(life).and_then(|it| it.request.clone());
     let is_stamp = |request: &Rc<Request>| {
         asked.as_ref().is_some_and(|asked| asked.natural_key() == request.natural_key())
     };
@@ -161,13 +164,14 @@ fn first_attempt(
     });
     let refused = by_handler(RequestFilter { failed: Some(true), ..Default::default() });
     let refused = refused.iter().filter(|it| super::refuser::Refusal::of(it).is_some()).map(|it| it.received);
-    let said = view
+    let said = case
+        .remarks
         .events_said(life, span)
         .into_iter()
-        .chain(view.logs_said(life, span))
+        .chain(case.remarks.logs_said(life, span))
         .filter(|said| said.remark.to > span.from);
     let changes = (!is_audited).then(|| {
-        view.revisions(
+        case.record.revisions(
             &life.id,
             Pick::Within { span: Span::new(span.from + USUAL_DELIVERY, span.to), limit: 200 },
         )
@@ -177,14 +181,17 @@ fn first_attempt(
 }
 
 /// Someone else's write to the object, just before its handler at last acted.
-fn releasing_touch(view: &View<'_>, life: &Life, handler: &Identified, idle: Span) -> Option<Rc<Request>> {
-    let writes = view.requests_on(
+fn releasing_touch(case: &Case, life: &Life, handler: &Identified, idle: Span) -> Option<Rc<Request>> {
+    let writes = case.record.requests_on(
         &life.key,
         &["update", "patch"],
         Span::new(idle.from.max(idle.to - SECOND * 5), idle.to),
     );
-    let acted =
-        view.requests_on(&life.key, &["update", "patch"], Span::new(idle.to, idle.to + view.stall_after));
+    let acted = case.record.requests_on(
+        &life.key,
+        &["update", "patch"],
+        Span::new(idle.to, idle.to + case.stall_after),
+    );
     acted.iter().find(|write| write.username() == handler.user)?;
     writes.iter().rfind(|write| write.took_effect() && write.username() != handler.user).cloned()
 }

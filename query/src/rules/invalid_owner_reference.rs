@@ -5,38 +5,37 @@ use std::rc::Rc;
 use kinquest_model::answer::{Confidence, Severity, Via};
 use kinquest_model::{ObjectKey, Owner, Span, Time};
 
-use super::{Draft, advice};
-use crate::authorship::Edit;
-use crate::citing::cite;
-use crate::clock::{SECOND, SLOWEST_DELIVERY};
-use crate::life::{Life, Turn};
-use crate::requests::Reading;
-use crate::view::View;
+use super::advice;
+use super::draft::Draft;
+use crate::attribution::Edit;
+use crate::case::Case;
+use crate::lives::{Life, Turn, cite};
+use crate::record::{Reading, SECOND, SLOWEST_DELIVERY};
 use crate::wording::{clock, short_user};
 
-pub fn check(view: &View<'_>, life: &Rc<Life>) -> Vec<Draft> {
-    diagnose(view, life).into_iter().collect()
+pub fn check(case: &Case, life: &Rc<Life>) -> Vec<Draft> {
+    diagnose(case, life).into_iter().collect()
 }
 
-fn diagnose(view: &View<'_>, life: &Rc<Life>) -> Option<Draft> {
+fn diagnose(case: &Case, life: &Rc<Life>) -> Option<Draft> {
     let deleted = life.deleted()?;
     let owners = &life.shape_at(deleted).owners;
-    let attribution = (!owners.is_empty()).then(|| view.attribution(life))??;
+    let attribution = (!owners.is_empty()).then(|| case.deletions.of(life))??;
     let is_collected = attribution.via == Via::GarbageCollection;
     if !is_collected && (attribution.request.is_some() || attribution.via != Via::Unknown) {
         return None;
     }
     // One owner that held makes it an ordinary cascade.
-    let flaws: Vec<_> = owners.iter().map(|owner| flaw(view, life, owner, deleted)).collect::<Option<_>>()?;
+    let flaws: Vec<_> = owners.iter().map(|owner| flaw(case, life, owner, deleted)).collect::<Option<_>>()?;
     let Flaw { what, owner, turn } = flaws.first()?;
     let is_at_once = deleted - turn.time() <= SLOWEST_DELIVERY * 2;
     if !is_collected && !is_at_once {
         return None;
     }
     let writer = if std::ptr::eq(*turn, &life.turns[0]) {
-        view.creation(life)
+        case.creations.of(life)
     } else {
-        view.maker(life, &turn.revision, Edit::Other)
+        case.authors.maker(life, &turn.revision, Edit::Other)
     };
     // A built-in controller that acts on a stale cache makes a last dependent of an owner that has just gone.
     if writer.as_ref().is_some_and(|writer| writer.platform_part().is_some()) {
@@ -68,12 +67,15 @@ fn diagnose(view: &View<'_>, life: &Rc<Life>) -> Option<Draft> {
             &turn.revision,
             format!("owner reference to {}/{} with UID {}", named.kind, named.name, named.uid),
         )])
-        .citing(view.cite_deletion(life))
+        .citing(case.deletions.cite_deletion(life))
         .citing(
-            owner.iter().filter(|owner| owner.gone.is_some()).flat_map(|owner| view.cite_deletion(owner)),
+            owner
+                .iter()
+                .filter(|owner| owner.gone.is_some())
+                .flat_map(|owner| case.deletions.cite_deletion(owner)),
         );
     let mend = "have the writer take the kind, name and UID from a live owner in the same namespace, or drop owner references from what it copies or restores";
-    Some(draft.next([mend.to_owned(), advice::restore(view, life)]))
+    Some(draft.next([mend.to_owned(), advice::restore(case, life)]))
 }
 
 struct Flaw<'a> {
@@ -83,7 +85,7 @@ struct Flaw<'a> {
     turn: &'a Turn,
 }
 
-fn flaw<'a>(view: &View<'_>, life: &'a Life, named: &Owner, deleted: Time) -> Option<Flaw<'a>> {
+fn flaw<'a>(case: &Case, life: &'a Life, named: &Owner, deleted: Time) -> Option<Flaw<'a>> {
     let turn = life.turns.iter().find(|turn| turn.shape.owners.iter().any(|owner| owner.uid == named.uid))?;
     let is_first = std::ptr::eq(turn, &life.turns[0]);
     let written = match turn.revision.is_prompt()
@@ -92,7 +94,7 @@ fn flaw<'a>(view: &View<'_>, life: &'a Life, named: &Owner, deleted: Time) -> Op
         true => turn.time(),
         false => life.born,
     };
-    let owner = view.life(&named.uid);
+    let owner = case.lives.life(&named.uid);
     let what = match &owner {
         Some(owner) if !owner.key.namespace.is_empty() && owner.key.namespace != life.key.namespace => {
             format!("crosses namespaces: the owner is in {}", owner.key.namespace)
@@ -105,10 +107,11 @@ fn flaw<'a>(view: &View<'_>, life: &'a Life, named: &Owner, deleted: Time) -> Op
         }
         Some(owner) => {
             let gone = owner.gone_at().filter(|gone| *gone <= written + SECOND)?;
-            let requests = view
-                .attribution(owner)
+            let requests = case
+                .deletions
+                .of(owner)
                 .and_then(|it| it.request.clone())
-                .zip(view.creation(life).filter(|_| is_first));
+                .zip(case.creations.of(life).filter(|_| is_first));
             let is_dead = gone + SECOND <= written
                 || (owner.stamped.is_none()
                     && requests.is_some_and(|(removal, write)| removal.completed < write.received));
@@ -116,17 +119,19 @@ fn flaw<'a>(view: &View<'_>, life: &'a Life, named: &Owner, deleted: Time) -> Op
         }
         None => {
             // Had the owner existed when this was written, its deletion would be in the record.
-            let resource = view.kinds().resource(&named.api_version, &named.kind)?;
-            let namespace = if view.kinds().is_cluster_scoped(resource) { "" } else { &life.key.namespace };
+            let resource = case.record.kinds().resource(&named.api_version, &named.kind)?;
+            let namespace =
+                if case.record.kinds().is_cluster_scoped(resource) { "" } else { &life.key.namespace };
             let key = ObjectKey::new(resource.clone(), namespace, &named.name);
             let span = Span::new(written, deleted);
-            let went_meanwhile = view
+            let went_meanwhile = case
+                .lives
                 .namesakes(&key)
                 .iter()
                 .any(|other| other.object.uid.is_none() && other.is_deleted_by(deleted));
-            let is_watched = view.sight().covers(kinquest_model::Source::Watch, &key, span);
+            let is_watched = case.record.sight().covers(kinquest_model::Source::Watch, &key, span);
             let is_known = is_watched
-                || (view.is_audited(&key, span)
+                || (case.record.is_audited(&key, span)
                     && turn.revision.is_prompt()
                     && deleted - written <= SLOWEST_DELIVERY);
             (is_known && !went_meanwhile).then(|| "has a UID that no object had".to_owned())?

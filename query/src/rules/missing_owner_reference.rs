@@ -5,38 +5,39 @@ use std::rc::Rc;
 use kinquest_model::answer::Severity;
 use kinquest_model::{LifeFilter, Owner, Span};
 
-use super::{Draft, advice};
-use crate::citing::cite_state;
-use crate::life::Life;
-use crate::requests::Reading;
-use crate::view::View;
+use super::advice;
+use super::draft::Draft;
+use crate::case::Case;
+use crate::lives::{Life, cite_state};
+use crate::record::Reading;
 use crate::wording::short_user;
 
 const PEERS: usize = 100;
 
-pub fn check(view: &View<'_>, life: &Rc<Life>) -> Vec<Draft> {
-    diagnose(view, life).into_iter().collect()
+pub fn check(case: &Case, life: &Rc<Life>) -> Vec<Draft> {
+    diagnose(case, life).into_iter().collect()
 }
 
-fn diagnose(view: &View<'_>, life: &Rc<Life>) -> Option<Draft> {
+fn diagnose(case: &Case, life: &Rc<Life>) -> Option<Draft> {
     if life.turns.is_empty() || life.turns.iter().any(|turn| turn.shape.controller().is_some()) {
         return None;
     }
-    let mut relatives = view.ancestors(life);
+    let mut relatives = case.ties.ancestors(life);
     if life.is("persistentvolumeclaims") || life.is("secrets") || life.is("configmaps") {
-        let users = view.referrers(life, life.span()).into_iter().take(5);
-        relatives.extend(users.flat_map(|(user, _)| view.ancestors(&user).into_iter().chain([user])));
+        let users = case.ties.referrers(life, life.span()).into_iter().take(5);
+        relatives.extend(users.flat_map(|(user, _)| case.ties.ancestors(&user).into_iter().chain([user])));
     }
     let is_stalled = |relative: &&Rc<Life>| {
-        view.stall(relative)
-            .is_some_and(|stall| life.span().overlaps(Span::new(stall.from - view.stall_after, stall.moment)))
+        case.stalls
+            .of(relative)
+            .is_some_and(|stall| life.span().overlaps(Span::new(stall.from - case.stall_after, stall.moment)))
     };
     let is_outlived = |relative: &&Rc<Life>| {
         relative.gone_at().is_some_and(|gone| {
             life.is_live_at(gone)
                 && life.is_live_at(life.until)
-                && life.until - gone >= view.stall_after
-                && super::successor(view, relative).is_none()
+                && life.until - gone >= case.stall_after
+                && case.lives.successor(relative).is_none()
         })
     };
     let troubled: Vec<_> =
@@ -45,7 +46,7 @@ fn diagnose(view: &View<'_>, life: &Rc<Life>) -> Option<Draft> {
         return None;
     }
     // Without labels it has peers only in being a controller's work, as opposed to what a person supplied.
-    let creation = view.creation(life);
+    let creation = case.creations.of(life);
     if life.shape().labels.is_empty()
         && !creation.as_ref().is_some_and(|it| it.is_controller() && it.platform_part().is_none())
     {
@@ -53,14 +54,14 @@ fn diagnose(view: &View<'_>, life: &Rc<Life>) -> Option<Draft> {
     }
     // A label often names the top of a family, while the owner belongs further down.
     let below = |lives: &[Rc<Life>]| {
-        lives.iter().take(5).flat_map(|it| view.dependents(it, life.span())).collect::<Vec<_>>()
+        lives.iter().take(5).flat_map(|it| case.ties.dependents(it, life.span())).collect::<Vec<_>>()
     };
     let children = below(&relatives);
     let could_own = [&relatives[..], &children, &below(&children)].concat();
-    let (peer, owner) = peer_with_owner(view, life, &could_own)?;
+    let (peer, owner) = peer_with_owner(case, life, &could_own)?;
     let parent = could_own.iter().find(|relative| relative.object.kind == owner.kind)?;
     let stall =
-        [parent].into_iter().chain(troubled.iter().copied()).find_map(|relative| view.stall(relative));
+        [parent].into_iter().chain(troubled.iter().copied()).find_map(|relative| case.stalls.of(relative));
     let effect = match (&stall, life.gone) {
         (Some(_), Some(_)) => "its removal woke no controller that watches what it owns".to_owned(),
         (Some(_), None) => "it is neither collected nor seen as owned".to_owned(),
@@ -94,7 +95,7 @@ fn diagnose(view: &View<'_>, life: &Rc<Life>) -> Option<Draft> {
 }
 
 /// An object of the same kind with the same label keys, owned by a kind that this one is related to and lacks.
-fn peer_with_owner(view: &View<'_>, life: &Life, relatives: &[Rc<Life>]) -> Option<(Rc<Life>, Owner)> {
+fn peer_with_owner(case: &Case, life: &Life, relatives: &[Rc<Life>]) -> Option<(Rc<Life>, Owner)> {
     let has =
         |kind: &str| life.turns.iter().flat_map(|turn| &turn.shape.owners).any(|owner| owner.kind == kind);
     let is_lacking = |owner: &&Owner| {
@@ -105,7 +106,7 @@ fn peer_with_owner(view: &View<'_>, life: &Life, relatives: &[Rc<Life>]) -> Opti
         !has(&owner.kind) && relatives.iter().any(is_related)
     };
     [Some(life.key.namespace.clone()), None].into_iter().find_map(|namespace| {
-        let same_kind = view.lives(LifeFilter {
+        let same_kind = case.lives.matching(LifeFilter {
             resource: Some(life.key.resource.clone()),
             namespace,
             limit: Some(PEERS),

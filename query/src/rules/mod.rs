@@ -11,6 +11,7 @@ mod finalizer_flapping;
 mod finalizer_forced;
 mod handler_gone;
 mod idle_handler;
+mod intent;
 mod invalid_owner_reference;
 mod missing_owner_reference;
 mod never_replaced;
@@ -27,16 +28,14 @@ mod wait_cycle;
 
 use std::collections::HashSet;
 use std::rc::Rc;
-use std::time::Duration;
 
 use kinquest_model::answer::{Finding, Severity};
-use kinquest_model::{Pick, Span, Time};
 
 use self::draft::Draft;
-use crate::life::Life;
-use crate::view::View;
+use crate::case::Case;
+use crate::lives::Life;
 
-type Check = fn(&View<'_>, &Rc<Life>) -> Vec<Draft>;
+type Check = fn(&Case, &Rc<Life>) -> Vec<Draft>;
 
 /// Causes come before their symptoms, and findings are shown in this order.
 const RULES: [(&str, Check); 20] = [
@@ -65,18 +64,12 @@ const RULES: [(&str, Check); 20] = [
 pub const STALLED_FINALIZER: &str = "stalled-finalizer";
 pub const PLATFORM_DELETION: &str = "platform-deletion";
 
-/// This many removals make a habit: five rounds are a loop even while the fifth is still under way.
-const REPEATS: usize = 4;
-
-/// Rounds that lie further apart than this are separate events.
-const LONGEST_ROUND: Duration = Duration::from_secs(900);
-
 pub fn ids() -> impl Iterator<Item = &'static str> {
     RULES.iter().map(|(id, _)| *id)
 }
 
 /// Every finding that is about one life.
-pub fn findings(view: &View<'_>, life: &Rc<Life>) -> Vec<Finding> {
+pub fn findings(case: &Case, life: &Rc<Life>) -> Vec<Finding> {
     let mut found: Vec<Finding> = Vec::new();
     for (rule, check) in RULES {
         // A handler that is gone or refused is not merely idle.
@@ -85,7 +78,7 @@ pub fn findings(view: &View<'_>, life: &Rc<Life>) -> Vec<Finding> {
         {
             continue;
         }
-        for draft in check(view, life) {
+        for draft in check(case, life) {
             let is_explained =
                 found.iter().any(|finding| finding.severity > Severity::Info && explains_a_wait(finding));
             found.push(draft.finish(rule, is_explained));
@@ -142,25 +135,4 @@ pub fn fold(findings: &mut Vec<Finding>) {
         }
     }
     *findings = folded;
-}
-
-/// Whether a life's spec changed in a span, which makes what its controller did then deliberate.
-fn spec_changed(view: &View<'_>, life: &Life, span: Span) -> bool {
-    let spec = |at: Time| {
-        let mut body = view.revisions(&life.id, Pick::At(at)).into_iter().next()?.body?.value();
-        // A ConfigMap has its wishes in `data`.
-        body.as_object_mut()?.retain(|field, _| field != "metadata" && field != "status");
-        Some(body)
-    };
-    spec(span.from) != spec(span.to)
-}
-
-/// The next life of the same name.
-pub fn successor(view: &View<'_>, life: &Life) -> Option<Rc<Life>> {
-    view.namesakes(&life.key).iter().skip_while(|other| ***other != *life).nth(1).cloned()
-}
-
-/// The life of the same name before this one.
-pub fn predecessor(view: &View<'_>, life: &Life) -> Option<Rc<Life>> {
-    view.namesakes(&life.key).iter().rev().skip_while(|other| ***other != *life).nth(1).cloned()
 }

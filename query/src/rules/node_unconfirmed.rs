@@ -5,27 +5,25 @@ use std::rc::Rc;
 use kinquest_model::answer::{Confidence, Severity};
 use kinquest_model::{GroupResource, ObjectKey, Time, spoken};
 
-use super::{Draft, advice};
-use crate::citing::cite_state;
-use crate::life::Life;
-use crate::remarks::condition;
-use crate::stall::Stall;
-use crate::view::View;
-use crate::waits::awaits_kubelet;
+use super::advice;
+use super::draft::Draft;
+use crate::case::Case;
+use crate::lives::{Life, cite_state, condition};
+use crate::waits::{Stall, awaits_kubelet};
 use crate::wording::clock;
 
-pub fn check(view: &View<'_>, life: &Rc<Life>) -> Vec<Draft> {
-    let Some(stall) = life.is("pods").then(|| view.stall(life)).flatten() else { return Vec::new() };
-    stall.moments().into_iter().find_map(|at| diagnose(view, life, &stall, at)).into_iter().collect()
+pub fn check(case: &Case, life: &Rc<Life>) -> Vec<Draft> {
+    let Some(stall) = life.is("pods").then(|| case.stalls.of(life)).flatten() else { return Vec::new() };
+    stall.moments().into_iter().find_map(|at| diagnose(case, life, &stall, at)).into_iter().collect()
 }
 
-fn diagnose(view: &View<'_>, pod: &Life, stall: &Stall, at: Time) -> Option<Draft> {
+fn diagnose(case: &Case, pod: &Life, stall: &Stall, at: Time) -> Option<Draft> {
     let name = pod.node_name().filter(|_| awaits_kubelet(pod, at))?;
     let key = ObjectKey::new(GroupResource::named("nodes"), "", name);
-    let node = view.named("nodes", "", name, at);
+    let node = case.lives.named("nodes", "", name, at);
     let (trouble, evidence) = match &node {
         Some(node) if node.exists_at(at) => {
-            let body = view.body_at(node, at);
+            let body = case.lives.body_at(node, at);
             let ready = condition(&body, "Ready");
             if node.turns.is_empty() || ready.is_some_and(|ready| ready["status"] == "True") {
                 return None;
@@ -36,11 +34,13 @@ fn diagnose(view: &View<'_>, pod: &Life, stall: &Stall, at: Time) -> Option<Draf
             });
             (trouble, Vec::from_iter(cite_state(node, "not Ready")))
         }
-        Some(node) => (format!("was deleted {}", advice::when_deleted(view, node)), view.cite_deletion(node)),
-        None if view.is_listed_at(&key, at) => ("does not exist".to_owned(), Vec::new()),
+        Some(node) => {
+            (format!("was deleted {}", advice::when_deleted(case, node)), case.deletions.cite_deletion(node))
+        }
+        None if case.record.is_listed_at(&key, at) => ("does not exist".to_owned(), Vec::new()),
         None => return None,
     };
-    let node = node.map_or_else(|| view.kinds().reference(&key, ""), |node| node.object.clone());
+    let node = node.map_or_else(|| case.record.kinds().reference(&key, ""), |node| node.object.clone());
     let summary = format!(
         "{} is {} past its deadline: only its kubelet can confirm that it stopped, and Node/{name} {trouble}",
         pod.label(),
@@ -50,8 +50,8 @@ fn diagnose(view: &View<'_>, pod: &Life, stall: &Stall, at: Time) -> Option<Draf
         "only once the machine is surely off, since the containers may still be running and writing: `kubectl delete {} --force --grace-period 0`",
         pod.object.arguments()
     );
-    let draft = Draft::of_stall(view, pod, stall, summary)
-        .severity(if view.lacks_controller_manager() { Severity::Info } else { Severity::Error })
+    let draft = Draft::of_stall(case, pod, stall, summary)
+        .severity(if case.record.lacks_controller_manager() { Severity::Info } else { Severity::Error })
         .confidence(Confidence::Correlated)
         .naming([&node])
         .citing(evidence);

@@ -4,21 +4,22 @@ use std::rc::Rc;
 
 use kinquest_model::answer::{Confidence, Severity};
 
-use super::{Draft, advice};
-use crate::life::Life;
-use crate::view::View;
+use super::advice;
+use super::draft::Draft;
+use crate::case::Case;
+use crate::lives::Life;
 
-pub fn check(view: &View<'_>, life: &Rc<Life>) -> Vec<Draft> {
-    let (Some(trigger), Some(attribution)) = (view.trigger(life), view.attribution(life)) else {
+pub fn check(case: &Case, life: &Rc<Life>) -> Vec<Draft> {
+    let (Some(trigger), Some(attribution)) = (case.triggers.of(life), case.deletions.of(life)) else {
         return Vec::new();
     };
-    let owner = view.controller(life, attribution.at);
+    let owner = case.ties.controller(life, attribution.at);
     let draft =
         Draft::new(&life.object, attribution.at, format!("{} was deleted because {trigger}", life.label()))
             .severity(Severity::Info)
             .confidence(Confidence::Inferred)
             .ended(life.gone_at().map(|gone| (gone, format!("{} went", life.label()))))
             .naming(owner.iter().map(|owner| &owner.object))
-            .citing(view.cite_deletion(life));
+            .citing(case.deletions.cite_deletion(life));
     vec![draft.next([advice::timeline(&life.object)])]
 }

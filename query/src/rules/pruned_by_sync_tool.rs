@@ -5,24 +5,24 @@ use std::rc::Rc;
 use kinquest_model::answer::{Confidence, Severity};
 use kinquest_model::{Limit, Request, RequestFilter, Span};
 
-use super::{Draft, advice};
-use crate::kinds::DEFINITIONS;
-use crate::life::Life;
-use crate::requests::Reading;
-use crate::view::View;
+use super::advice;
+use super::draft::Draft;
+use crate::case::Case;
+use crate::lives::Life;
+use crate::record::{DEFINITIONS, Reading};
 use crate::wording::{clock, short_user};
 
-pub fn check(view: &View<'_>, life: &Rc<Life>) -> Vec<Draft> {
-    diagnose(view, life).into_iter().collect()
+pub fn check(case: &Case, life: &Rc<Life>) -> Vec<Draft> {
+    diagnose(case, life).into_iter().collect()
 }
 
-fn diagnose(view: &View<'_>, life: &Life) -> Option<Draft> {
-    let attribution = view.attribution(life)?;
+fn diagnose(case: &Case, life: &Life) -> Option<Draft> {
+    let attribution = case.deletions.of(life)?;
     let request = attribution.request.as_ref()?;
-    let tool_of = |request: &Request| view.catalogue.sync_tool(request.username(), &request.user_agent);
+    let tool_of = |request: &Request| case.catalogue.sync_tool(request.username(), &request.user_agent);
     let tool = tool_of(request)?;
     let is_tools = |request: &Request| tool_of(request).is_some_and(|other| other.name == tool.name);
-    let creation = view.creation(life);
+    let creation = case.creations.of(life);
     let span = Span::new(life.born.whole_second(), request.received);
     let filter = RequestFilter {
         user: Some(request.username().to_owned()),
@@ -33,7 +33,7 @@ fn diagnose(view: &View<'_>, life: &Life) -> Option<Draft> {
     };
     let is_marked = tool.manages(&life.body()["metadata"]);
     let is_applied = creation.as_deref().is_some_and(is_tools)
-        || view.requests(filter).iter().any(|write| write.took_effect() && is_tools(write));
+        || case.record.requests(filter).iter().any(|write| write.took_effect() && is_tools(write));
     let stakes = [
         ("namespaces", "with everything in it"),
         (DEFINITIONS, "with all its instances"),
@@ -85,7 +85,7 @@ fn diagnose(view: &View<'_>, life: &Life) -> Option<Draft> {
             attribution.confidence
         })
         .ended(life.gone_at().map(|gone| (gone, format!("{} went", life.label()))))
-        .citing(view.cite_deletion(life))
+        .citing(case.deletions.cite_deletion(life))
         .citing(creation.map(|it| it.cite(&life.object)));
     Some(draft.next([step, advice::actor_timeline(request.username())]))
 }

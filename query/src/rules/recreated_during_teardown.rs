@@ -5,50 +5,50 @@ use std::rc::Rc;
 use kinquest_model::Time;
 use kinquest_model::answer::{Confidence, Severity};
 
-use super::{Draft, advice, predecessor, successor};
-use crate::clock::{SECOND, USUAL_DELIVERY};
-use crate::life::Life;
-use crate::requests::Reading;
-use crate::view::View;
+use super::advice;
+use super::draft::Draft;
+use crate::case::Case;
+use crate::lives::Life;
+use crate::record::{Reading, SECOND, USUAL_DELIVERY};
 use crate::wording::{clock, short_user};
 
-pub fn check(view: &View<'_>, life: &Rc<Life>) -> Vec<Draft> {
-    diagnose(view, life).into_iter().collect()
+pub fn check(case: &Case, life: &Rc<Life>) -> Vec<Draft> {
+    diagnose(case, life).into_iter().collect()
 }
 
-fn diagnose(view: &View<'_>, life: &Rc<Life>) -> Option<Draft> {
+fn diagnose(case: &Case, life: &Rc<Life>) -> Option<Draft> {
     // A cleanup Job is made during a teardown on purpose, and is retried under one name.
     let is_job = life.is("jobs.batch") || life.shape().owners.iter().any(|owner| owner.kind == "Job");
-    if is_job || !life.is_birth_known || life.until - life.born < view.stall_after {
+    if is_job || !life.is_birth_known || life.until - life.born < case.stall_after {
         return None;
     }
-    let earlier = predecessor(view, life)?;
+    let earlier = case.lives.predecessor(life)?;
     let (removed, made) = (earlier.deleted()?, life.born + USUAL_DELIVERY);
-    let own = view.ancestors(life);
+    let own = case.ties.ancestors(life);
     // A reinstall has ancestors of its own, under new UIDs.
     if own.iter().any(|ancestor| {
         ancestor.born > removed.min(earlier.until)
-            && ancestor.born <= made + view.stall_after
-            && predecessor(view, ancestor).is_some_and(|it| it.is_deleted_by(made))
+            && ancestor.born <= made + case.stall_after
+            && case.lives.predecessor(ancestor).is_some_and(|it| it.is_deleted_by(made))
     }) {
         return None;
     }
-    let mut ancestors = view.ancestors(&earlier);
+    let mut ancestors = case.ties.ancestors(&earlier);
     ancestors.extend(own.into_iter().filter(|ancestor| ancestor.born <= removed));
     // Requests, where there are any, order two deletions better than two watches do.
-    let was_asked_by = |it: &Life, time: Time| view.asked_at(it).is_some_and(|asked| asked <= time);
+    let was_asked_by = |it: &Life, time: Time| case.deletions.asked_at(it).is_some_and(|asked| asked <= time);
     let first = ancestors
         .iter()
         .filter(|it| was_asked_by(it, removed + USUAL_DELIVERY))
         .min_by_key(|it| it.deleted())?;
     let survivor = ancestors.iter().find(|it| it.born <= made && it.span().to >= life.born - SECOND)?;
     let is_reinstalled = |ancestor: &Life, gone| {
-        successor(view, ancestor).is_some_and(|next| next.born <= gone + view.stall_after)
+        case.lives.successor(ancestor).is_some_and(|next| next.born <= gone + case.stall_after)
     };
     let outlived = ancestors.iter().filter(|it| was_asked_by(it, made)).find(|ancestor| {
         ancestor.gone_at().is_some_and(|gone| {
-            life.is_live_at(gone.max(life.born) + view.stall_after)
-                && life.until - gone >= view.stall_after
+            life.is_live_at(gone.max(life.born) + case.stall_after)
+                && life.until - gone >= case.stall_after
                 && !is_reinstalled(ancestor, gone)
         })
     });
@@ -56,10 +56,10 @@ fn diagnose(view: &View<'_>, life: &Rc<Life>) -> Option<Draft> {
         let waits_for_it = |ancestor: &&Rc<Life>| {
             let is_awaited = |at| {
                 life.exists_at(at)
-                    && (view.chain(ancestor, at).links.iter().any(|link| link.wait.on == *life)
-                        || view.label_parents(life).contains(ancestor))
+                    && (case.waits.chain(ancestor, at).links.iter().any(|link| link.wait.on == *life)
+                        || case.ties.label_parents(life).contains(ancestor))
             };
-            view.stall(ancestor).is_some_and(|stall| stall.moments().into_iter().any(is_awaited))
+            case.stalls.of(ancestor).is_some_and(|stall| stall.moments().into_iter().any(is_awaited))
         };
         ancestors.iter().find(waits_for_it)
     };
@@ -68,7 +68,7 @@ fn diagnose(view: &View<'_>, life: &Rc<Life>) -> Option<Draft> {
         Some(ancestor) => (format!("it outlived {}", ancestor.label()), Severity::Warning),
         None => (format!("it holds up {}", blocked()?.label()), Severity::Error),
     };
-    let creation = view.creation(life);
+    let creation = case.creations.of(life);
     let by = creation
         .as_ref()
         .map(|request| format!(" by {}", short_user(request.username())))
@@ -81,7 +81,7 @@ fn diagnose(view: &View<'_>, life: &Rc<Life>) -> Option<Draft> {
     let summary = format!(
         "in the teardown of {}, {} and made again at {}{by}{wanted_by}; {effect}",
         first.label(),
-        advice::deleted(view, &earlier),
+        advice::deleted(case, &earlier),
         clock(life.born)
     );
     let clean = life.asked.is_none().then(|| {
@@ -90,12 +90,12 @@ fn diagnose(view: &View<'_>, life: &Rc<Life>) -> Option<Draft> {
     let draft = Draft::new(&life.object, life.born, summary)
         .severity(severity)
         .confidence(if creation.is_some() { Confidence::Correlated } else { Confidence::Inferred })
-        .ended(life.gone_at().map(|gone| (gone, advice::deleted(view, life))))
+        .ended(life.gone_at().map(|gone| (gone, advice::deleted(case, life))))
         .naming([&earlier.object, &first.object, &survivor.object])
         .naming(ancestors.iter().filter(|it| it.asked.is_some()).map(|it| &it.object))
-        .citing(view.cite_deletion(first).into_iter().take(1))
-        .citing(view.cite_deletion(&earlier))
-        .citing(view.cite_creation(life));
+        .citing(case.deletions.cite_deletion(first).into_iter().take(1))
+        .citing(case.deletions.cite_deletion(&earlier))
+        .citing(case.authors.cite_creation(life));
     Some(draft.next(clean).next([
         "have the teardown stop or delete whatever creates it before deleting the object itself".to_owned(),
     ]))

@@ -6,12 +6,10 @@ use kinquest_model::answer::Citation;
 use kinquest_model::{Change, Pick, Ref, Request, Span, Time, shell_word};
 
 use super::advice;
-use crate::authorship::Edit;
-use crate::citing::cite;
-use crate::life::Life;
-use crate::rbac::{grant, subjects};
-use crate::requests::Reading;
-use crate::view::View;
+use crate::attribution::{Edit, grant, subjects};
+use crate::case::Case;
+use crate::lives::{Life, cite};
+use crate::record::{Reading, SLOW_DELIVERY};
 use crate::wording::{between, clipped, clock, short_user};
 
 /// Why the API server refused a request. A routine 404 or 409 is none of these.
@@ -81,7 +79,7 @@ pub struct Refuser {
 }
 
 /// `first` is the first refused request, where requests were recorded.
-pub fn refuser(view: &View<'_>, refusal: &Refusal, first: Option<&Rc<Request>>, at: Time) -> Refuser {
+pub fn refuser(case: &Case, refusal: &Refusal, first: Option<&Rc<Request>>, at: Time) -> Refuser {
     let plain = |clause: String, remedy: String| Refuser { clause, remedy, ..Refuser::default() };
     let admission = |resource: &str| format!("{resource}.admissionregistration.k8s.io");
     match refusal {
@@ -92,16 +90,16 @@ pub fn refuser(view: &View<'_>, refusal: &Refusal, first: Option<&Rc<Request>>, 
                     format!(": `kubectl auth can-i --list --as {}` shows what it has", shell_word(user))
                 })
                 .unwrap_or_default();
-            first.and_then(|first| lost_grant(view, first)).unwrap_or_else(|| {
+            first.and_then(|first| lost_grant(case, first)).unwrap_or_else(|| {
                 plain("by RBAC".to_owned(), format!("grant the handler the right that it lacks{list}"))
             })
         }
         Refusal::Webhook { name, is_down } => {
             let all = ["validatingwebhookconfigurations", "mutatingwebhookconfigurations"]
                 .iter()
-                .flat_map(|it| view.existing(&admission(it), None, at));
+                .flat_map(|it| case.lives.existing(&admission(it), None, at));
             let hook_of = |life: &Life| {
-                view.body_at(life, at)["webhooks"]
+                case.lives.body_at(life, at)["webhooks"]
                     .as_array()?
                     .iter()
                     .find(|hook| hook["name"] == **name)
@@ -121,16 +119,16 @@ pub fn refuser(view: &View<'_>, refusal: &Refusal, first: Option<&Rc<Request>>, 
                 ),
             };
             if let Some((hook, configuration)) = found {
-                refuser.blame(view, &configuration, at);
+                refuser.blame(case, &configuration, at);
                 let service = &hook["clientConfig"]["service"];
                 let service = service["namespace"]
                     .as_str()
                     .zip(service["name"].as_str())
-                    .and_then(|(namespace, name)| view.named("services", namespace, name, at));
+                    .and_then(|(namespace, name)| case.lives.named("services", namespace, name, at));
                 if let Some(service) = service.filter(|service| *is_down && !service.exists_at(at)) {
-                    refuser.clause += &format!(", and its {}", advice::deleted(view, &service));
+                    refuser.clause += &format!(", and its {}", advice::deleted(case, &service));
                     refuser.objects.push(service.object.clone());
-                    refuser.evidence.extend(view.cite_deletion(&service));
+                    refuser.evidence.extend(case.deletions.cite_deletion(&service));
                 }
             }
             refuser
@@ -140,12 +138,13 @@ pub fn refuser(view: &View<'_>, refusal: &Refusal, first: Option<&Rc<Request>>, 
                 "by an admission policy".to_owned(),
                 format!("exempt this request from the policy {name}, or from its binding {binding}"),
             );
-            match view.named(&admission("validatingadmissionpolicies"), "", name, at) {
-                Some(policy) => refuser.blame(view, &policy, at),
+            match case.lives.named(&admission("validatingadmissionpolicies"), "", name, at) {
+                Some(policy) => refuser.blame(case, &policy, at),
                 None => refuser.clause += &format!(", {name}"),
             }
             refuser.objects.extend(
-                view.named(&admission("validatingadmissionpolicybindings"), "", binding, at)
+                case.lives
+                    .named(&admission("validatingadmissionpolicybindings"), "", binding, at)
                     .map(|it| it.object.clone()),
             );
             refuser
@@ -154,10 +153,10 @@ pub fn refuser(view: &View<'_>, refusal: &Refusal, first: Option<&Rc<Request>>, 
             let remedy = "nothing can be created in a terminating namespace: do this cleanup from another one or by hand, and next time delete these objects before their namespace";
             let mut refuser =
                 plain(format!("because the namespace {name} is being deleted"), remedy.to_owned());
-            if let Some(namespace) = view.named("namespaces", "", name, at) {
-                refuser.clause = format!("because {}", advice::deleted(view, &namespace));
+            if let Some(namespace) = case.lives.named("namespaces", "", name, at) {
+                refuser.clause = format!("because {}", advice::deleted(case, &namespace));
                 (refuser.objects, refuser.evidence) =
-                    (vec![namespace.object.clone()], view.cite_deletion(&namespace));
+                    (vec![namespace.object.clone()], case.deletions.cite_deletion(&namespace));
             }
             refuser
         }
@@ -166,10 +165,10 @@ pub fn refuser(view: &View<'_>, refusal: &Refusal, first: Option<&Rc<Request>>, 
                 "by a disruption budget".to_owned(),
                 "bring up enough ready replicas for the disruption budget, or relax it".to_owned(),
             );
-            match first
-                .and_then(|first| view.named("poddisruptionbudgets.policy", &first.key.namespace, name, at))
-            {
-                Some(budget) => refuser.blame(view, &budget, at),
+            match first.and_then(|first| {
+                case.lives.named("poddisruptionbudgets.policy", &first.key.namespace, name, at)
+            }) {
+                Some(budget) => refuser.blame(case, &budget, at),
                 None if name.is_empty() => {}
                 None => refuser.clause += &format!(", {name}"),
             }
@@ -183,10 +182,11 @@ pub fn refuser(view: &View<'_>, refusal: &Refusal, first: Option<&Rc<Request>>, 
 
 impl Refuser {
     /// Names an object, and who last changed more than its status.
-    fn blame(&mut self, view: &View<'_>, life: &Life, at: Time) {
+    fn blame(&mut self, case: &Case, life: &Life, at: Time) {
         self.objects.push(life.object.clone());
         self.clause += &format!(": {}", life.label());
-        let revisions = view.revisions(&life.id, Pick::Within { span: Span::new(Time::MIN, at), limit: 50 });
+        let revisions =
+            case.record.revisions(&life.id, Pick::Within { span: Span::new(Time::MIN, at), limit: 50 });
         let generation = |revision: &kinquest_model::Revision| {
             revision.body.as_ref().map(|body| body.value()["metadata"]["generation"].as_i64())
         };
@@ -195,9 +195,9 @@ impl Refuser {
             return;
         };
         let maker = if current == Some(Some(1)) {
-            view.creation(life)
+            case.creations.of(life)
         } else {
-            view.maker(life, change, Edit::Other)
+            case.authors.maker(life, change, Edit::Other)
         };
         let verb = if current == Some(Some(1)) || change.change == Change::Added {
             "created"
@@ -214,26 +214,26 @@ impl Refuser {
 }
 
 /// The latest change to a binding or a role that took away what a refused request needed.
-fn lost_grant(view: &View<'_>, refused: &Request) -> Option<Refuser> {
-    let (user, at) = (refused.username(), refused.completed + crate::clock::SLOW_DELIVERY);
+fn lost_grant(case: &Case, refused: &Request) -> Option<Refuser> {
+    let (user, at) = (refused.username(), refused.completed + SLOW_DELIVERY);
     let allows = |role: &serde_json::Value| {
         grant(role, &[&refused.verb], &refused.key.resource, &refused.subresource).is_some()
     };
     let deleted = |life: &Rc<Life>| {
         let (clause, remedy) =
-            (format!("by RBAC, since {}", advice::deleted(view, life)), advice::restore(view, life));
+            (format!("by RBAC, since {}", advice::deleted(case, life)), advice::restore(case, life));
         Some((
             life.deleted()?,
             Refuser {
                 clause,
                 objects: vec![life.object.clone()],
-                evidence: view.cite_deletion(life),
+                evidence: case.deletions.cite_deletion(life),
                 remedy,
             },
         ))
     };
     let changed = |life: &Rc<Life>, revision: &kinquest_model::Revision, what: &str| {
-        let maker = view.maker(life, revision, Edit::Other);
+        let maker = case.authors.maker(life, revision, Edit::Other);
         let by = maker.as_ref().map(|it| format!(" by {}", short_user(it.username()))).unwrap_or_default();
         let refuser = Refuser {
             clause: format!("by RBAC, since {what} {} at {}{by}", life.label(), clock(revision.time)),
@@ -247,10 +247,10 @@ fn lost_grant(view: &View<'_>, refused: &Request) -> Option<Refuser> {
         };
         Some((revision.time, refuser))
     };
-    let losses = view.bindings_of(user, &refused.key.namespace).into_iter().filter_map(|binding| {
-        let role = view.role_of(&binding, at);
+    let losses = case.rbac.bindings_of(user, &refused.key.namespace).into_iter().filter_map(|binding| {
+        let role = case.rbac.role_of(&binding, at);
         let history = role.iter().flat_map(|role| {
-            view.revisions(&role.id, Pick::Within { span: Span::new(Time::MIN, at), limit: 20 })
+            case.record.revisions(&role.id, Pick::Within { span: Span::new(Time::MIN, at), limit: 20 })
         });
         let history: Vec<_> = history.filter(|it| it.change != Change::Deleted).collect();
         let last_allowing =

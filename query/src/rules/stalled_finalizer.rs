@@ -5,18 +5,16 @@ use std::rc::Rc;
 use kinquest_model::answer::{Confidence, Severity};
 use kinquest_model::{Span, spoken};
 
-use super::{Draft, advice};
-use crate::citing::cite_state;
-use crate::finalizers::last_holds;
-use crate::life::Life;
-use crate::stall::Stall;
-use crate::view::View;
-use crate::waits::Chain;
+use super::advice;
+use super::draft::Draft;
+use crate::case::Case;
+use crate::lives::{Life, cite_state, last_holds};
+use crate::waits::{Chain, Stall};
 use crate::wording::listed;
 
-pub fn check(view: &View<'_>, life: &Rc<Life>) -> Vec<Draft> {
-    let Some(stall) = view.stall(life) else { return Vec::new() };
-    let chain = view.chain(life, stall.moment);
+pub fn check(case: &Case, life: &Rc<Life>) -> Vec<Draft> {
+    let Some(stall) = case.stalls.of(life) else { return Vec::new() };
+    let chain = case.waits.chain(life, stall.moment);
     let has = if stall.to.is_some() { "" } else { "has " };
     let held = last_holds(life)
         .iter()
@@ -36,13 +34,13 @@ pub fn check(view: &View<'_>, life: &Rc<Life>) -> Vec<Draft> {
     if !direct.is_empty() {
         summary += &format!(", waiting for {}", listed(direct.iter().map(|link| link.wait.on.label())));
     }
-    let complaint = view.complaint(life, Span::new(life.stamped.unwrap_or(stall.from), stall.moment));
+    let complaint = case.remarks.complaint(life, Span::new(life.stamped.unwrap_or(stall.from), stall.moment));
     if let Some(complaint) = &complaint {
         summary += &format!("; {}", complaint.quoted());
     }
     let is_mute = direct.is_empty() && complaint.is_none() && !stall.finalizers.is_empty();
     let severity = match stall.to {
-        _ if waits_on_absent_manager(view, &stall, &chain) => {
+        _ if waits_on_absent_manager(case, &stall, &chain) => {
             summary +=
                 "; this control plane runs no controller manager or kubelet, so nothing will release it";
             Severity::Info
@@ -50,14 +48,14 @@ pub fn check(view: &View<'_>, life: &Rc<Life>) -> Vec<Draft> {
         Some(_) => Severity::Warning,
         None => Severity::Error,
     };
-    let draft = Draft::of_stall(view, life, &stall, summary)
+    let draft = Draft::of_stall(case, life, &stall, summary)
         .severity(severity)
         .confidence(Confidence::Proven)
         .naming(chain.leaves().map(|wait| &wait.on.object).take(20))
         .naming(chain.links.iter().map(|link| &link.wait.on.object))
         .citing(cite_state(life, "the last state that was seen"))
         .citing(complaint.map(|complaint| complaint.citation))
-        .next(steps(view, life, &stall, &chain));
+        .next(steps(case, life, &stall, &chain));
     vec![if is_mute && severity > Severity::Info {
         draft.unless_explained("; reason not observable")
     } else {
@@ -66,9 +64,9 @@ pub fn check(view: &View<'_>, life: &Rc<Life>) -> Vec<Draft> {
 }
 
 /// Whether all that is left to happen is the controller manager's or a kubelet's work, where neither runs.
-fn waits_on_absent_manager(view: &View<'_>, stall: &Stall, chain: &Chain) -> bool {
+fn waits_on_absent_manager(case: &Case, stall: &Stall, chain: &Chain) -> bool {
     let is_managers =
-        |name: &String| view.is_platform_finalizer(name) && !name.starts_with("customresourcecleanup");
+        |name: &String| case.catalogue.is_platform(name) && !name.starts_with("customresourcecleanup");
     let is_platform_held = |leaf: &Life| {
         leaf.stamped.is_some() && leaf.shape_at(stall.moment).finalizers.iter().all(is_managers)
     };
@@ -79,10 +77,10 @@ fn waits_on_absent_manager(view: &View<'_>, stall: &Stall, chain: &Chain) -> boo
         .map(|link| if link.wait.is_for_service { &link.wait.waiter } else { &link.wait.on });
     let is_platforms_turn = stall.finalizers.iter().all(is_managers)
         || (!chain.links.is_empty() && holders.into_iter().all(|leaf| is_platform_held(leaf)));
-    is_platforms_turn && view.lacks_controller_manager()
+    is_platforms_turn && case.record.lacks_controller_manager()
 }
 
-fn steps(view: &View<'_>, life: &Life, stall: &Stall, chain: &Chain) -> Vec<String> {
+fn steps(case: &Case, life: &Life, stall: &Stall, chain: &Chain) -> Vec<String> {
     // Forcing what merely waits would leave the cause in place.
     if let Some(leaf) = chain.leaves().next() {
         return vec![match (leaf.is_for_service, leaf.on.stamped) {
@@ -95,10 +93,15 @@ fn steps(view: &View<'_>, life: &Life, stall: &Stall, chain: &Chain) -> Vec<Stri
             ),
         }];
     }
-    let logs = stall
-        .finalizers
-        .iter()
-        .filter_map(|name| advice::handler_logs(view.handler(life, name, stall.moment).workload.as_ref()));
-    let force = stall.finalizers.iter().filter_map(|name| advice::force(view, life, name));
+    let logs = stall.finalizers.iter().filter_map(|name| {
+        advice::handler_logs(Some(
+            &case
+                .vitals
+                .of(&case.handlers.identify_handler(life, name, stall.moment)?, stall.moment)
+                .workload?
+                .object,
+        ))
+    });
+    let force = stall.finalizers.iter().filter_map(|name| advice::force(case, life, name));
     logs.chain([advice::timeline(&life.object)]).chain(force).collect()
 }

@@ -2,15 +2,16 @@
 
 use std::rc::Rc;
 
-use super::{Draft, advice};
-use crate::citing::cite_stamp;
-use crate::life::Life;
-use crate::view::View;
+use super::advice;
+use super::draft::Draft;
+use crate::case::Case;
+use crate::lives::{Life, cite_stamp};
 
-pub fn check(view: &View<'_>, life: &Rc<Life>) -> Vec<Draft> {
-    let Some(stall) = view.stall(life) else { return Vec::new() };
-    let own_cycle =
-        |at| view.chain(life, at).cycles.into_iter().find(|cycle| cycle[0] == *life).map(|cycle| (cycle, at));
+pub fn check(case: &Case, life: &Rc<Life>) -> Vec<Draft> {
+    let Some(stall) = case.stalls.of(life) else { return Vec::new() };
+    let own_cycle = |at| {
+        case.waits.chain(life, at).cycles.into_iter().find(|cycle| cycle[0] == *life).map(|cycle| (cycle, at))
+    };
     let Some((mut cycle, at)) = stall.moments().into_iter().find_map(own_cycle) else { return Vec::new() };
     // Every member reports the cycle from the same start, so that it reads as one finding.
     let start =
@@ -19,11 +20,11 @@ pub fn check(view: &View<'_>, life: &Rc<Life>) -> Vec<Draft> {
     let path: Vec<_> = cycle.iter().chain([&cycle[0]]).map(|member| member.label()).collect();
     let summary =
         format!("{} waits for {}, so none of them can go", path[0], path[1..].join(", which waits for "));
-    let first_wait = view.waits(&cycle[0], at).into_iter().find(|wait| wait.on == cycle[1 % cycle.len()]);
-    let draft = Draft::of_stall(view, &cycle[0], &view.stall(&cycle[0]).unwrap_or(stall), summary)
+    let first_wait = case.waits.of(&cycle[0], at).into_iter().find(|wait| wait.on == cycle[1 % cycle.len()]);
+    let draft = Draft::of_stall(case, &cycle[0], &case.stalls.of(&cycle[0]).unwrap_or(stall), summary)
         .naming(cycle.iter().map(|member| &member.object))
         .citing(cycle.iter().filter_map(|member| cite_stamp(member)))
         .next([format!("break the cycle by removing an owner reference that should not be there: `kinquest tree {}` shows them", cycle[0].object.arguments())])
-        .next(first_wait.and_then(|wait| advice::force(view, &cycle[0], &wait.finalizer?)));
+        .next(first_wait.and_then(|wait| advice::force(case, &cycle[0], &wait.finalizer?)));
     vec![draft]
 }

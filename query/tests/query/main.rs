@@ -4,6 +4,7 @@ mod answers;
 mod attribution;
 mod coverage;
 mod evidence;
+mod layers;
 mod order;
 mod rules;
 mod scene;

@@ -1,0 +1,133 @@
+//! Finds lives, and builds each one once.
+
+use std::rc::Rc;
+
+use kinquest_model::{GroupResource, Json, LifeFilter, LifeSummary, Link, ObjectKey, Pick, Span, Time};
+use serde_json::Value;
+
+use super::life::Life;
+use super::recorded::Recorded;
+use super::requested::Requested;
+use super::unwatched::Unwatched;
+use crate::memo::Memo;
+use crate::record::{Chronicle, MAX_RELATIVES, filter_of};
+
+/// The most lives of one name that are read; the latest are kept.
+pub const MAX_NAMESAKES: usize = 200;
+
+pub struct Lives {
+    record: Rc<Chronicle>,
+    recorded: Rc<Recorded>,
+    unwatched: Rc<Unwatched>,
+    requested: Rc<Requested>,
+    by_uid: Memo<String, Option<Rc<Life>>>,
+    by_name: Memo<ObjectKey, Rc<[Rc<Life>]>>,
+}
+
+impl Lives {
+    pub fn new(
+        record: Rc<Chronicle>,
+        recorded: Rc<Recorded>,
+        unwatched: Rc<Unwatched>,
+        requested: Rc<Requested>,
+    ) -> Lives {
+        Lives { record, recorded, unwatched, requested, by_uid: Memo::default(), by_name: Memo::default() }
+    }
+
+    pub fn load(&self, summary: &LifeSummary) -> Option<Rc<Life>> {
+        self.by_uid.get(&summary.uid, || {
+            let mut life = self.recorded.build(summary)?;
+            // A Namespace or a CRD is in no container, so this goes one level deep.
+            let container = |resource: &str, name: &str, at| self.named(resource, "", name, at);
+            self.unwatched.complete(&mut life, summary, &container);
+            Some(Rc::new(life))
+        })
+    }
+
+    /// The lives that revisions show. Events are left out, and there are at most [`MAX_RELATIVES`].
+    pub fn matching(&self, filter: LifeFilter) -> Vec<Rc<Life>> {
+        let filter = LifeFilter {
+            without_events: true,
+            limit: filter.limit.or(Some(MAX_RELATIVES)),
+            // The store's times are uncorrected, and some have whole seconds only.
+            alive: filter.alive.map(|span| span.widened(self.record.skew_margin())),
+            ..filter
+        };
+        self.record.summaries(&filter).iter().filter_map(|summary| self.load(summary)).collect()
+    }
+
+    pub fn life(&self, uid: &str) -> Option<Rc<Life>> {
+        let filter = LifeFilter { uid: Some(uid.to_owned()), ..LifeFilter::default() };
+        self.by_uid.get(&uid.to_owned(), || {
+            self.record.summaries(&filter).first().and_then(|found| self.load(found))
+        })
+    }
+
+    /// The lives of one resource that exist at a moment, in one namespace or in all.
+    pub fn existing(&self, resource: &str, namespace: Option<&str>, at: Time) -> Vec<Rc<Life>> {
+        let mut lives = self.matching(LifeFilter {
+            resource: Some(GroupResource::named(resource)),
+            namespace: namespace.map(str::to_owned),
+            alive: Some(Span::instant(at)),
+            ..LifeFilter::default()
+        });
+        lives.retain(|life| life.exists_at(at));
+        lives
+    }
+
+    /// The life that a name had at a moment, or else the last one before it.
+    pub fn named(&self, resource: &str, namespace: &str, name: &str, at: Time) -> Option<Rc<Life>> {
+        let lives = self.namesakes(&ObjectKey::new(GroupResource::named(resource), namespace, name));
+        lives.iter().rfind(|life| life.born <= at).cloned()
+    }
+
+    /// Every life of a name, oldest first.
+    pub fn namesakes(&self, key: &ObjectKey) -> Rc<[Rc<Life>]> {
+        self.by_name.get(key, || {
+            let alive =
+                (self.record.lookups.at < Time::MAX).then(|| Span::new(Time::MIN, self.record.lookups.at));
+            let summaries =
+                self.record.summaries(&LifeFilter { alive, limit: Some(MAX_NAMESAKES), ..filter_of(key) });
+            let mut lives: Vec<_> = summaries.iter().filter_map(|summary| self.load(summary)).collect();
+            // With the list cut short, the requests of the lives left out would pass for lives of their own.
+            if summaries.len() < MAX_NAMESAKES {
+                lives.extend(self.requested.of(key, &lives).into_iter().map(Rc::new));
+            }
+            let version = |life: &Life| life.turns.first().map(|turn| turn.revision.position());
+            lives.sort_by_cached_key(|life| {
+                (life.born.whole_second(), life.until, version(life), life.id.clone())
+            });
+            lives.into()
+        })
+    }
+
+    /// The next life of the same name.
+    pub fn successor(&self, life: &Life) -> Option<Rc<Life>> {
+        self.namesakes(&life.key).iter().skip_while(|other| ***other != *life).nth(1).cloned()
+    }
+
+    /// The life of the same name before this one.
+    pub fn predecessor(&self, life: &Life) -> Option<Rc<Life>> {
+        self.namesakes(&life.key).iter().rev().skip_while(|other| ***other != *life).nth(1).cloned()
+    }
+
+    /// The whole object as it was at a moment, which its turns do not keep.
+    pub fn body_at(&self, life: &Life, at: Time) -> Value {
+        if life.last_turn().is_none_or(|last| last.time() <= at) {
+            return life.body().clone();
+        }
+        let revisions = self.record.revisions(&life.id, Pick::At(at));
+        revisions.first().and_then(|it| it.body.as_ref()).map(Json::value).unwrap_or_default()
+    }
+
+    /// The latest lives that ever had a finalizer and existed in a span.
+    pub fn holders(&self, finalizer: &str, span: Span, limit: usize) -> Vec<Rc<Life>> {
+        let alive = Some(span).filter(|span| *span != Span::ALL);
+        self.matching(LifeFilter {
+            link: Some(Link::Finalizer(finalizer.to_owned())),
+            alive,
+            limit: Some(limit),
+            ..Default::default()
+        })
+    }
+}
