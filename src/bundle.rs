@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::Context;
-use kinquest_evidence::bundle::{self, Bundle, BundleError, Contents, Extent, Recording, Workbench};
+use kinquest_evidence::bundle::{self, AnswerSource, Bundle, BundleError, Contents, Extent, Workbench};
 use kinquest_evidence::{ExportQuestion, MaskedHistory};
 use kinquest_model::answer::ErrorKind;
 use kinquest_model::{AnswerError, Answers, History, Journal, Record, Time};
@@ -20,7 +20,7 @@ const RECORDS_IN_A_BATCH: usize = 1000;
 #[derive(Clone)]
 pub struct Local {
     reader: Arc<Reader>,
-    recording: Recording,
+    recording: AnswerSource,
     mask: Option<Arc<MaskedHistory>>,
 }
 
@@ -36,7 +36,7 @@ impl Local {
 
     fn within(reader: Reader, catalogue: Catalogue, extent: Option<Extent>) -> Local {
         let reader = Arc::new(reader);
-        Local { recording: Recording { history: reader.clone(), catalogue, extent }, reader, mask: None }
+        Local { recording: AnswerSource { history: reader.clone(), catalogue, extent }, reader, mask: None }
     }
 
     /// A bundle is verified first.
@@ -64,7 +64,11 @@ impl Local {
     /// The same, with no credential, environment variable or ConfigMap value in its answers or its SQL.
     pub fn masked(self) -> Local {
         let mask = MaskedHistory::new(self.recording.history.clone());
-        Local { recording: Recording { history: mask.history(), ..self.recording }, mask: Some(mask), ..self }
+        Local {
+            recording: AnswerSource { history: mask.history(), ..self.recording },
+            mask: Some(mask),
+            ..self
+        }
     }
 
     pub fn answers(&self) -> Arc<dyn Answers> {
@@ -105,7 +109,7 @@ impl Workbench for Scratch {
         Arc::new(self.0.clone())
     }
 
-    fn tables(&self, recording: &Recording) -> Result<Vec<(&'static str, Vec<u8>)>, AnswerError> {
+    fn tables(&self, recording: &AnswerSource) -> Result<Vec<(&'static str, Vec<u8>)>, AnswerError> {
         let local = Local { reader: Arc::new(self.0.clone()), recording: recording.clone(), mask: None };
         Engine::new(vec![local.sql_source()], Limits::default()).parquet()
     }

@@ -13,7 +13,7 @@ use anyhow::Result;
 use clap::{Parser, ValueEnum};
 use measure::recorder::Recorder;
 use measure::{Bench, Measure};
-use recording::Recording;
+use recording::RecordedTraffic;
 use replay::{Load, Replay};
 use report::Amount;
 
@@ -52,7 +52,7 @@ enum Tool {
 
 fn main() -> Result<ExitCode> {
     let arguments = Arguments::parse();
-    let recording = Recording::kept_in(&arguments.recording)?;
+    let recording = RecordedTraffic::kept_in(&arguments.recording)?;
     match arguments.tool {
         None => return Ok(measure_all(&Bench::new(recording, arguments.scale), &arguments.only)),
         Some(Tool::Collect(load)) => collect(&recording, load)?,
@@ -75,7 +75,7 @@ fn measure_all(bench: &Bench, only: &[Measure]) -> ExitCode {
     code
 }
 
-fn collect(recording: &Recording, load: Load) -> Result<()> {
+fn collect(recording: &RecordedTraffic, load: Load) -> Result<()> {
     let recorded = Recorder::Kinquest.record(recording, load)?;
     println!("peak resident memory: {}", Amount::Bytes(recorded.peak_memory));
     let [time, processor] = [recorded.duration(), recorded.processor_time].map(Amount::Time);
@@ -83,7 +83,7 @@ fn collect(recording: &Recording, load: Load) -> Result<()> {
     Ok(())
 }
 
-fn serve(recording: &Recording, load: Load) -> Result<()> {
+fn serve(recording: &RecordedTraffic, load: Load) -> Result<()> {
     let replay = Replay::serve(recording, load)?;
     println!("{}", replay.kubeconfig());
     eprintln!("serving at {}; changes start once every resource is watched", replay.url);

@@ -16,7 +16,7 @@ mod limits;
 mod output;
 mod parquet;
 mod provider;
-mod recording;
+mod queried_store;
 mod runtime;
 mod session;
 mod source;

@@ -18,14 +18,14 @@ use kinquest_model::AnswerError;
 use crate::error::carried;
 use crate::filter::Filter;
 use crate::functions::{evaluate, read_function};
-use crate::recording::{Positions, Recording};
+use crate::queried_store::{Positions, QueriedStore};
 use crate::source::Sources;
 use crate::tables::{Emit, Scan, Table};
 
 #[derive(Clone)]
 pub enum Origin {
     Store {
-        recording: Arc<Recording>,
+        recording: Arc<QueriedStore>,
         positions: Option<Positions>,
     },
     /// A table function, which asks whichever sources know of its argument.

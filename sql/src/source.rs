@@ -9,7 +9,7 @@ use kinquest_store::{Head, Reader};
 
 use crate::archive::{Archive, Archived};
 use crate::error::Result;
-use crate::recording::{Mask, Recording};
+use crate::queried_store::{Mask, QueriedStore};
 
 /// A store or an archive.
 #[derive(Clone)]
@@ -61,9 +61,9 @@ impl Source {
     }
 
     /// `None` for an archive.
-    pub(crate) fn recording(&self) -> Result<Option<Recording>> {
+    pub(crate) fn recording(&self) -> Result<Option<QueriedStore>> {
         let Place::Store(reader, catalogue) = &self.place else { return Ok(None) };
-        let mut recording = Recording::new(reader.clone(), catalogue.clone())?;
+        let mut recording = QueriedStore::new(reader.clone(), catalogue.clone())?;
         recording.cluster = self.name.clone().unwrap_or(recording.cluster);
         if let Some((mask, history)) = &self.mask {
             recording.investigator = Arc::new(Investigator::new(history.clone(), catalogue.clone()));
@@ -78,7 +78,7 @@ impl Source {
 /// The sources as they stand when one query begins.
 #[derive(Clone, Default)]
 pub(crate) struct Sources {
-    pub recordings: Vec<Arc<Recording>>,
+    pub recordings: Vec<Arc<QueriedStore>>,
     pub archived: Vec<Arc<Archived>>,
 }
 
@@ -89,7 +89,7 @@ impl Sources {
         for source in sources {
             if let Some(new) = source.recording()?.map(Arc::new) {
                 let is_same =
-                    |known: &&mut Arc<Recording>| (&known.id, &known.cluster) == (&new.id, &new.cluster);
+                    |known: &&mut Arc<QueriedStore>| (&known.id, &known.cluster) == (&new.id, &new.cluster);
                 match all.recordings.iter_mut().find(is_same) {
                     Some(known) if length(known)? < length(&new)? => *known = new,
                     Some(_) => {}
@@ -115,13 +115,13 @@ impl Sources {
         Ok(all)
     }
 
-    pub fn archive_of(&self, recording: &Recording) -> Option<&Arc<Archived>> {
+    pub fn archive_of(&self, recording: &QueriedStore) -> Option<&Arc<Archived>> {
         self.archived.iter().find(|archived| archived.ledger.store == recording.id)
     }
 }
 
 /// How many records a store has ever had.
-fn length(recording: &Recording) -> Result<u64> {
+fn length(recording: &QueriedStore) -> Result<u64> {
     Ok(recording.history().inventory()?.head.parse().map_or(0, |head: Head| head.seq))
 }
 

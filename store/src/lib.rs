@@ -15,6 +15,7 @@ mod log;
 mod projection;
 mod reader;
 mod retention;
+mod scratch;
 mod verify;
 mod writer;
 
@@ -23,6 +24,7 @@ pub use error::{Error, Result};
 pub use file::is_store;
 pub use log::{Block, Entry, Head};
 pub use reader::{Pages, Reader, RequestRow, Scan};
+pub use scratch::Scratch;
 pub use verify::{Verification, verify};
 pub use writer::{Options, Stats, Store};
 

@@ -6,10 +6,10 @@
 mod access;
 mod api;
 mod backend;
+mod http_error;
 mod mcp;
 mod page;
 mod recent;
-mod refusal;
 mod remote;
 mod server;
 mod workers;

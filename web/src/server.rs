@@ -10,7 +10,7 @@ use http::StatusCode;
 use kinquest_model::{AnswerError, Answers};
 
 use crate::access::{check_site, harden};
-use crate::refusal::Refusal;
+use crate::http_error::HttpError;
 use crate::workers::{Priority, Workers};
 use crate::{Access, Backend, api, page};
 
@@ -47,7 +47,7 @@ impl App {
     pub async fn ask<T: Send + 'static>(
         &self,
         question: impl FnOnce(&dyn Answers) -> Result<T, AnswerError> + Send + 'static,
-    ) -> Result<T, Refusal> {
+    ) -> Result<T, HttpError> {
         let answers = self.backend.answers.clone();
         self.questions.run(move || question(&*answers)).await
     }
@@ -95,6 +95,6 @@ async fn authenticate(State(app): State<Shared>, request: Request, next: Next) -
     }
 }
 
-async fn wrong_method() -> Refusal {
-    Refusal::new(StatusCode::METHOD_NOT_ALLOWED, "this route does not take that method")
+async fn wrong_method() -> HttpError {
+    HttpError::new(StatusCode::METHOD_NOT_ALLOWED, "this route does not take that method")
 }

@@ -7,7 +7,7 @@ use http::StatusCode;
 use kinquest_model::AnswerError;
 use tokio::sync::{Semaphore, oneshot};
 
-use crate::refusal::Refusal;
+use crate::http_error::HttpError;
 
 const MOST_WAITING: usize = 64;
 const LONGEST_WAIT: Duration = Duration::from_secs(60);
@@ -40,11 +40,11 @@ impl Workers {
     pub async fn run<T: Send + 'static>(
         &self,
         work: impl FnOnce() -> Result<T, AnswerError> + Send + 'static,
-    ) -> Result<T, Refusal> {
+    ) -> Result<T, HttpError> {
         let place = {
-            let _queued = self.waiting.try_acquire().map_err(|_| Refusal::busy())?;
+            let _queued = self.waiting.try_acquire().map_err(|_| HttpError::busy())?;
             let place = tokio::time::timeout(LONGEST_WAIT, self.running.clone().acquire_owned()).await;
-            place.ok().and_then(Result::ok).ok_or_else(Refusal::busy)?
+            place.ok().and_then(Result::ok).ok_or_else(HttpError::busy)?
         };
         let (send, receive) = oneshot::channel();
         let priority = self.priority;
@@ -58,9 +58,9 @@ impl Workers {
                 }
                 let _ = send.send(work());
             })
-            .map_err(|_| Refusal::busy())?;
+            .map_err(|_| HttpError::busy())?;
         let crashed = |_| {
-            Refusal::new(StatusCode::INTERNAL_SERVER_ERROR, "the server failed while answering")
+            HttpError::new(StatusCode::INTERNAL_SERVER_ERROR, "the server failed while answering")
                 .hint("this is a bug; the server's log says where")
         };
         Ok(receive.await.map_err(crashed)??)

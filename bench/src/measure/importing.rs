@@ -8,7 +8,7 @@ use kinquest_testkit::{Kinquest, tools};
 
 use super::{Bench, parse_only, store_bytes};
 use crate::process;
-use crate::recording::Recording;
+use crate::recording::RecordedTraffic;
 use crate::report::{self, Amount, Target};
 
 pub const LOG: &str = "audit.log";
@@ -30,7 +30,7 @@ pub struct Imported {
 }
 
 impl Imported {
-    pub fn new(recording: &Recording, records: u64) -> Result<Imported> {
+    pub fn new(recording: &RecordedTraffic, records: u64) -> Result<Imported> {
         let home = Kinquest::new();
         // The incident is in the recorded part, which must therefore be whole.
         let records = records.max(recording.audit_log.lines().count() as u64);

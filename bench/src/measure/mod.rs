@@ -15,7 +15,7 @@ use importing::Imported;
 use kinquest_testkit::Kinquest;
 use recorder::{Recorded, Recorder};
 
-use crate::recording::Recording;
+use crate::recording::RecordedTraffic;
 use crate::replay::Load;
 
 #[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
@@ -41,7 +41,7 @@ pub enum Measure {
 }
 
 pub struct Bench {
-    recording: Recording,
+    recording: RecordedTraffic,
     scale: f64,
     flooded: OnceCell<(Recorded, Recorded)>,
     imported: OnceCell<Imported>,
@@ -49,7 +49,7 @@ pub struct Bench {
 }
 
 impl Bench {
-    pub fn new(recording: Recording, scale: f64) -> Bench {
+    pub fn new(recording: RecordedTraffic, scale: f64) -> Bench {
         let (flooded, imported, large) = Default::default();
         Bench { recording, scale, flooded, imported, large }
     }

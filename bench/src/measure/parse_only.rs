@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use serde::Deserialize;
 
-use crate::recording::{Head, Recording};
+use crate::recording::{Head, RecordedTraffic};
 use crate::replay::{Load, Replay};
 
 #[derive(Deserialize)]
@@ -26,7 +26,7 @@ struct AuditRecord<'a> {
     _object: Option<serde_json::Value>,
 }
 
-pub fn watches(recording: &Recording, load: Load) -> Result<Duration> {
+pub fn watches(recording: &RecordedTraffic, load: Load) -> Result<Duration> {
     let (replay, http) = (Replay::serve(recording, load)?, kinquest_testkit::http());
     let (parsed, all) = mpsc::channel();
     for path in replay.paths() {

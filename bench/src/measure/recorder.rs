@@ -10,7 +10,7 @@ use sqlx::sqlite::SqliteConnectOptions;
 use sqlx::{ConnectOptions, Connection};
 
 use crate::process;
-use crate::recording::Recording;
+use crate::recording::RecordedTraffic;
 use crate::replay::{Load, Replay};
 
 const POLL: Duration = Duration::from_millis(5);
@@ -35,7 +35,7 @@ pub struct Recorded {
 }
 
 impl Recorder {
-    pub fn record(self, recording: &Recording, load: Load) -> Result<Recorded> {
+    pub fn record(self, recording: &RecordedTraffic, load: Load) -> Result<Recorded> {
         let (replay, home) = (Replay::serve(recording, load)?, Kinquest::new());
         let home = home.clone().with_kubeconfig(home.write("kubeconfig", replay.kubeconfig()));
         let mut recorder = self.start(&home)?;

@@ -13,7 +13,7 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 pub use template::{MARK, Setting, Template, VERSIONS_PER_COPY};
 
-pub struct Recording {
+pub struct RecordedTraffic {
     pub setting: Setting,
     /// The watch events that are multiplied, in the order in which they happened.
     pub events: Vec<Event>,
@@ -48,9 +48,9 @@ pub struct Metadata {
     pub deletion_timestamp: Option<String>,
 }
 
-impl Recording {
+impl RecordedTraffic {
     /// The recording in a folder, which is made first if there is none.
-    pub fn kept_in(folder: &Path) -> Result<Recording> {
+    pub fn kept_in(folder: &Path) -> Result<RecordedTraffic> {
         let (watch, audit) = (folder.join("watch.jsonl"), folder.join("audit.log"));
         if !watch.exists() {
             eprintln!("recording a control plane into {}, which takes a few minutes", folder.display());
@@ -58,11 +58,11 @@ impl Recording {
             scenario::record(&watch, &audit)?;
         }
         let read = |path: &Path| fs::read_to_string(path).with_context(|| path.display().to_string());
-        Recording::parse(&read(&watch)?, read(&audit)?)
+        RecordedTraffic::parse(&read(&watch)?, read(&audit)?)
             .with_context(|| format!("cannot use the recording: remove {}", folder.display()))
     }
 
-    fn parse(watch: &str, mut audit_log: String) -> Result<Recording> {
+    fn parse(watch: &str, mut audit_log: String) -> Result<RecordedTraffic> {
         // The API server may have been in the middle of a line.
         audit_log.truncate(audit_log.rfind('\n').map_or(0, |end| end + 1));
         let (multiplied, shared): (Vec<_>, Vec<_>) = audit_log.lines().partition(|line| line.contains(MARK));
@@ -73,7 +73,7 @@ impl Recording {
         let mut events = events.collect::<Result<Vec<_>>>()?;
         ensure!(!events.is_empty(), "it has no watch events");
         events.sort_by_key(|event| event.version);
-        Ok(Recording { setting, events, audit_log, requests })
+        Ok(RecordedTraffic { setting, events, audit_log, requests })
     }
 
     /// Writes these records of an endless audit log, which is the recorded one followed by copies.

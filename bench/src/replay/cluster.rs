@@ -6,7 +6,7 @@ use kinquest_testkit::{Object, objects};
 use serde_json::json;
 
 use crate::recording::scenario::GROUP;
-use crate::recording::{Event, Recording, Template, VERSIONS_PER_COPY};
+use crate::recording::{Event, RecordedTraffic, Template, VERSIONS_PER_COPY};
 
 /// The share of the listed objects that are custom resources, where there are CRDs.
 const CUSTOM_SHARE: f64 = 0.2;
@@ -62,7 +62,7 @@ pub struct Change<'a> {
 }
 
 impl Cluster {
-    pub fn new(recording: &Recording, load: Load) -> Cluster {
+    pub fn new(recording: &RecordedTraffic, load: Load) -> Cluster {
         let mut resources = recorded_resources(recording);
         let custom = if load.crds > 0 { (load.objects as f64 * CUSTOM_SHARE) as u64 } else { 0 };
         // Events are many and small, and would flatter a measurement of memory.
@@ -136,7 +136,7 @@ impl Change<'_> {
     }
 }
 
-fn recorded_resources(recording: &Recording) -> BTreeMap<String, Resource> {
+fn recorded_resources(recording: &RecordedTraffic) -> BTreeMap<String, Resource> {
     let (mut resources, mut places) = (BTreeMap::new(), HashMap::new());
     for (event, number) in recording.events.iter().zip(0..) {
         let head = &event.head;
@@ -157,7 +157,7 @@ fn recorded_resources(recording: &Recording) -> BTreeMap<String, Resource> {
 /// Each CRD is in a group of its own, and its objects are copies of a recorded custom resource.
 fn add_custom_resources(
     resources: &mut BTreeMap<String, Resource>,
-    recording: &Recording,
+    recording: &RecordedTraffic,
     crds: u64,
     objects: u64,
 ) {

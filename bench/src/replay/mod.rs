@@ -25,7 +25,7 @@ use tokio::net::TcpListener;
 use tokio::runtime::Runtime;
 use tokio::sync::SetOnce;
 
-use crate::recording::Recording;
+use crate::recording::RecordedTraffic;
 
 const CHUNK_BYTES: usize = 64 << 10;
 
@@ -56,7 +56,7 @@ struct Parameters {
 }
 
 impl Replay {
-    pub fn serve(recording: &Recording, load: Load) -> Result<Replay> {
+    pub fn serve(recording: &RecordedTraffic, load: Load) -> Result<Replay> {
         let (started, watched, streamed_bytes) = Default::default();
         let server =
             Arc::new(Server { cluster: Cluster::new(recording, load), started, watched, streamed_bytes });

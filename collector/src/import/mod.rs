@@ -37,7 +37,9 @@ use tokio::sync::{mpsc, oneshot};
 
 use self::cluster::Identity;
 use self::decoder::Decoder;
-pub use self::summary::{Dated, DumpTime, Format, Note, Refusal, Skip, Skipped, Summary};
+pub use self::summary::{
+    Dated, DumpTime, Format, Note, RefusedInput, RefusedInput as Refusal, Skip, Skipped, Summary,
+};
 
 /// Enough to keep the store busy while the next batch is decoded.
 const COMMITS_IN_FLIGHT: usize = 3;

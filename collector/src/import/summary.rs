@@ -29,7 +29,7 @@ pub struct Summary {
     pub dumps: Vec<DumpTime>,
     pub skipped: Vec<Skipped>,
     /// Input that was turned away whole, or from some point on.
-    pub refused: Vec<Refusal>,
+    pub refused: Vec<RefusedInput>,
     pub notes: BTreeSet<Note>,
     /// The object that is most likely to be of interest: one that is terminating, or a late deletion.
     #[serde(skip)]
@@ -61,7 +61,7 @@ pub struct Skipped {
 }
 
 #[derive(Clone, Debug, Serialize)]
-pub struct Refusal {
+pub struct RefusedInput {
     pub name: String,
     pub reason: String,
 }
@@ -229,7 +229,7 @@ impl Summary {
     pub(super) fn refuse(&mut self, name: &str, reason: impl fmt::Display) {
         const MOST: usize = 100;
         if self.refused.len() < MOST {
-            self.refused.push(Refusal { name: name.to_owned(), reason: reason.to_string() });
+            self.refused.push(RefusedInput { name: name.to_owned(), reason: reason.to_string() });
         }
     }
 

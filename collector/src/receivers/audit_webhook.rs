@@ -15,7 +15,7 @@ use tokio::sync::Mutex;
 use tokio::time::timeout;
 
 use super::claims::{Claims, Loss};
-use super::intake::{Intake, Refusal};
+use super::intake::{Intake, Rejection};
 use super::listener::Certified;
 use super::{Credential, Metrics};
 use crate::audit::{self, Decoded};
@@ -76,7 +76,7 @@ impl AuditWebhook {
         has_token || request.extensions().get::<Certified>().is_some()
     }
 
-    async fn receive(&self, body: Body) -> Result<(), Refusal> {
+    async fn receive(&self, body: Body) -> Result<(), Rejection> {
         let (body, redactor) = (self.intake.read(body).await?, Arc::clone(&self.redactor));
         let decoding = tokio::task::spawn_blocking(move || (audit::decode(&body.bytes, &redactor), body));
         // The body keeps its room until the commit, so that a slow disk pushes back on the sender.
@@ -95,7 +95,7 @@ impl AuditWebhook {
         committed.unwrap_or_else(|_| Err(unavailable("the store is not keeping up")))
     }
 
-    async fn commit(&self, mut records: Vec<Record>, span: Span) -> Result<(), Refusal> {
+    async fn commit(&self, mut records: Vec<Record>, span: Span) -> Result<(), Rejection> {
         let mut covered_to = self.covered_to.lock().await;
         let loss = self.claims.take_loss();
         let (claims, reach) = self.claims_for(span, *covered_to, loss.as_ref());
@@ -148,12 +148,12 @@ async fn answer(State(webhook): State<Arc<AuditWebhook>>, request: Request) -> R
         let message = "present the audit webhook's bearer token or a client certificate";
         return webhook
             .metrics
-            .reply(Source::Audit, Err::<(), _>(Refusal::new(StatusCode::UNAUTHORIZED, message)));
+            .reply(Source::Audit, Err::<(), _>(Rejection::new(StatusCode::UNAUTHORIZED, message)));
     }
     // In a task of its own, so that a caller who hangs up cannot part a commit from its claims.
     let receiving = tokio::spawn(async move {
         let outcome = webhook.receive(request.into_body()).await;
-        if let Err(Refusal { message, .. }) = &outcome {
+        if let Err(Rejection { message, .. }) = &outcome {
             // The API server retries, but not for ever, and we cannot tell which batch came again.
             let reason = format!("the audit webhook refused a batch: {message}");
             webhook.claims.note_loss(Span::instant(Time::now()), &reason);
@@ -163,13 +163,13 @@ async fn answer(State(webhook): State<Arc<AuditWebhook>>, request: Request) -> R
     receiving.await.unwrap_or_else(|_| unavailable("the collector is stopping").into_response())
 }
 
-fn unreadable(problem: impl ToString) -> Refusal {
-    Refusal::new(
+fn unreadable(problem: impl ToString) -> Rejection {
+    Rejection::new(
         StatusCode::BAD_REQUEST,
         format!("the body is not an audit EventList: {}", problem.to_string()),
     )
 }
 
-fn unavailable(problem: impl ToString) -> Refusal {
-    Refusal::new(StatusCode::SERVICE_UNAVAILABLE, problem.to_string())
+fn unavailable(problem: impl ToString) -> Rejection {
+    Rejection::new(StatusCode::SERVICE_UNAVAILABLE, problem.to_string())
 }

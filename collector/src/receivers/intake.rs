@@ -19,19 +19,19 @@ const LEAST_CHARGE: u32 = 16 << 10;
 
 /// A reply that says what was wrong. It never quotes the request.
 #[derive(Debug)]
-pub(super) struct Refusal {
+pub(super) struct Rejection {
     pub(super) code: StatusCode,
     pub(super) message: String,
 }
 
-impl Refusal {
-    pub(super) fn new(code: StatusCode, message: impl Into<String>) -> Refusal {
-        Refusal { code, message: message.into() }
+impl Rejection {
+    pub(super) fn new(code: StatusCode, message: impl Into<String>) -> Rejection {
+        Rejection { code, message: message.into() }
     }
 }
 
 /// A Kubernetes Status, whose message the API server puts in its own log.
-impl IntoResponse for Refusal {
+impl IntoResponse for Rejection {
     fn into_response(self) -> Response {
         let status = json!({
             "apiVersion": "v1", "kind": "Status", "status": "Failure",
@@ -65,7 +65,7 @@ impl Intake {
         Intake { max_bytes, room: Arc::new(room), wait_for_room }
     }
 
-    pub(super) async fn read(&self, body: Body) -> Result<Admitted, Refusal> {
+    pub(super) async fn read(&self, body: Body) -> Result<Admitted, Rejection> {
         let stated = body.size_hint().exact();
         let expected = stated.unwrap_or(self.max_bytes.into());
         let expected = u32::try_from(expected).ok().filter(|bytes| *bytes <= self.max_bytes);
@@ -73,21 +73,22 @@ impl Intake {
         let Ok(Ok(_room)) =
             timeout(self.wait_for_room, Arc::clone(&self.room).acquire_many_owned(charge)).await
         else {
-            return Err(Refusal::new(StatusCode::TOO_MANY_REQUESTS, "too many requests are in progress"));
+            return Err(Rejection::new(StatusCode::TOO_MANY_REQUESTS, "too many requests are in progress"));
         };
         let bytes = timeout(READ_WITHIN, self.collect(body, stated.unwrap_or(0) as usize)).await;
         let bytes =
-            bytes.map_err(|_| Refusal::new(StatusCode::REQUEST_TIMEOUT, "the body came too slowly"))??;
+            bytes.map_err(|_| Rejection::new(StatusCode::REQUEST_TIMEOUT, "the body came too slowly"))??;
         if nests_deeper_than(MAX_DEPTH, &bytes) {
-            return Err(Refusal::new(StatusCode::BAD_REQUEST, "the body is nested too deeply"));
+            return Err(Rejection::new(StatusCode::BAD_REQUEST, "the body is nested too deeply"));
         }
         Ok(Admitted { bytes, _room })
     }
 
-    async fn collect(&self, mut body: Body, capacity: usize) -> Result<Vec<u8>, Refusal> {
+    async fn collect(&self, mut body: Body, capacity: usize) -> Result<Vec<u8>, Rejection> {
         let mut bytes = Vec::with_capacity(capacity);
         while let Some(frame) = body.frame().await {
-            let frame = frame.map_err(|_| Refusal::new(StatusCode::BAD_REQUEST, "the body was cut short"))?;
+            let frame =
+                frame.map_err(|_| Rejection::new(StatusCode::BAD_REQUEST, "the body was cut short"))?;
             let data = frame.into_data().unwrap_or_default();
             if bytes.len() + data.len() > self.max_bytes as usize {
                 return Err(self.too_large());
@@ -97,8 +98,8 @@ impl Intake {
         Ok(bytes)
     }
 
-    fn too_large(&self) -> Refusal {
-        Refusal::new(
+    fn too_large(&self) -> Rejection {
+        Rejection::new(
             StatusCode::PAYLOAD_TOO_LARGE,
             format!("the body is larger than {} bytes", self.max_bytes),
         )

@@ -6,7 +6,7 @@ use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::registry::Registry;
 
-use super::intake::Refusal;
+use super::intake::Rejection;
 use super::throttle::Throttle;
 
 type Counters = Family<[(&'static str, String); 2], Counter>;
@@ -32,8 +32,8 @@ impl Metrics {
         count(&self.requests, source, ("code", "200"), 0);
     }
 
-    pub(super) fn reply(&self, source: Source, outcome: Result<impl IntoResponse, Refusal>) -> Response {
-        if let Err(Refusal { code, message }) = &outcome
+    pub(super) fn reply(&self, source: Source, outcome: Result<impl IntoResponse, Rejection>) -> Response {
+        if let Err(Rejection { code, message }) = &outcome
             && self.throttle.allows_warning()
         {
             tracing::warn!(source = source.as_str(), code = code.as_u16(), "refused a call: {message}");

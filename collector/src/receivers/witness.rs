@@ -20,7 +20,7 @@ use tokio::time::{Instant, sleep, sleep_until};
 use tokio_util::sync::CancellationToken;
 
 use super::claims::Claims;
-use super::intake::{Intake, Refusal};
+use super::intake::{Intake, Rejection};
 use super::review::Review;
 use super::{Credential, Listener, Metrics};
 
@@ -96,19 +96,20 @@ async fn answer(State(desk): State<Arc<Desk>>, request: Request) -> Response {
         true => desk.review(request.into_body(), time).await.inspect_err(|refusal| {
             desk.lose(time, &format!("the witness refused a review: {}", refusal.message));
         }),
-        false => {
-            Err(Refusal::new(StatusCode::UNAUTHORIZED, "the path must be /witness/ and the witness's secret"))
-        }
+        false => Err(Rejection::new(
+            StatusCode::UNAUTHORIZED,
+            "the path must be /witness/ and the witness's secret",
+        )),
     };
     desk.metrics.reply(Source::Witness, outcome)
 }
 
 impl Desk {
-    async fn review(&self, body: Body, time: Time) -> Result<Json<Value>, Refusal> {
+    async fn review(&self, body: Body, time: Time) -> Result<Json<Value>, Rejection> {
         let body = self.intake.read(body).await?;
         // The parser's message can quote the body, which may hold a Secret.
         let Review { request } = serde_json::from_slice(&body.bytes)
-            .map_err(|_| Refusal::new(StatusCode::BAD_REQUEST, "the body is not an AdmissionReview"))?;
+            .map_err(|_| Rejection::new(StatusCode::BAD_REQUEST, "the body is not an AdmissionReview"))?;
         if let Some(witnessed) = request.witnessed(time) {
             self.enqueue(witnessed.into(), time);
         }

@@ -14,7 +14,7 @@ use super::archive::{self, Files};
 use super::capture::Capture;
 use super::inquiry::{self, Inquiry};
 use super::manifest::{FORMAT, FORMAT_VERSION};
-use super::{Bundle, CATALOGUES, MAX_EXPANDED_BYTES, Manifest, RECORDS, Recording, chain, exhibits};
+use super::{AnswerSource, Bundle, CATALOGUES, MAX_EXPANDED_BYTES, Manifest, RECORDS, chain, exhibits};
 use crate::ExportQuestion;
 use crate::anonymize::Anonymizer;
 use crate::mask::{Masker, Tally};
@@ -31,7 +31,7 @@ pub trait Workbench: Sized {
     fn history(&self) -> Arc<dyn History>;
 
     /// Each SQL table's name, with its rows as Parquet. `recording` is over [`Workbench::history`].
-    fn tables(&self, recording: &Recording) -> Result<Vec<(&'static str, Vec<u8>)>, AnswerError>;
+    fn tables(&self, recording: &AnswerSource) -> Result<Vec<(&'static str, Vec<u8>)>, AnswerError>;
 }
 
 pub(super) fn failed(error: impl Display) -> AnswerError {
@@ -39,11 +39,11 @@ pub(super) fn failed(error: impl Display) -> AnswerError {
 }
 
 /// The same records and question give the same bundle. It blocks.
-pub fn export<W: Workbench>(source: &Recording, question: &ExportQuestion) -> Result<Bundle, AnswerError> {
+pub fn export<W: Workbench>(source: &AnswerSource, question: &ExportQuestion) -> Result<Bundle, AnswerError> {
     question.validate()?;
     let store_head = source.history.inventory()?.head;
     let capture = Capture::of(source.history.clone())?;
-    let recorded = Recording { history: capture.history(), ..source.clone() };
+    let recorded = AnswerSource { history: capture.history(), ..source.clone() };
     let original = inquiry::conduct(question, &*recorded.answers(), &*source.answers())?;
     let investigator = Investigator::new(recorded.history.clone(), recorded.catalogue.clone());
     let is_attributed = inquiry::attribute_all(&capture, &investigator)?;
@@ -70,7 +70,7 @@ pub fn export<W: Workbench>(source: &Recording, question: &ExportQuestion) -> Re
     manifest.records = chain;
     let workbench = W::load(records, manifest.horizon)?;
     let kept =
-        Recording { history: workbench.history(), catalogue, extent: Some(manifest.answers_for.clone()) };
+        AnswerSource { history: workbench.history(), catalogue, extent: Some(manifest.answers_for.clone()) };
     let answers = kept.answers();
     let report = inquiry::report(&manifest.scope, &*answers, &*answers)?;
     manifest.cluster = kept.history.cluster()?.name;

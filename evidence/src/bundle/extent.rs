@@ -48,14 +48,14 @@ impl Extent {
 
 /// Records, and what it takes to answer from them.
 #[derive(Clone)]
-pub struct Recording {
+pub struct AnswerSource {
     pub history: Arc<dyn History>,
     pub catalogue: Catalogue,
     /// Where the records are a bundle's.
     pub extent: Option<Extent>,
 }
 
-impl Recording {
+impl AnswerSource {
     pub fn answers(&self) -> Arc<dyn Answers> {
         let investigator = Investigator::new(self.history.clone(), self.catalogue.clone());
         match self.extent.clone() {

@@ -20,7 +20,7 @@ use std::path::Path;
 
 use archive::Files;
 pub use export::{Workbench, export};
-pub use extent::{Extent, Recording};
+pub use extent::{AnswerSource, AnswerSource as Recording, Extent};
 use kinquest_model::Record;
 pub use manifest::{Manifest, Redactions};
 pub use signature::{AllowedSigners, Signer};

@@ -28,7 +28,7 @@ pub const STYLE: &str = include_str!("drawing.css");
 
 /// Which part of a timeline to draw.
 #[derive(Clone, Debug)]
-pub struct View {
+pub struct Viewport {
     /// By default the timeline's whole [`extent`].
     pub window: Option<Span>,
     /// Positions among the [`lane_count`] lanes. The time scale does not depend on them.
@@ -44,9 +44,19 @@ pub struct View {
     pub axis: bool,
 }
 
-impl Default for View {
-    fn default() -> View {
-        View { window: None, lanes: 0..usize::MAX, width: 1120, elastic: true, selected: None, axis: true }
+/// The name that [`Viewport`] was released under.
+pub type View = Viewport;
+
+impl Default for Viewport {
+    fn default() -> Viewport {
+        Viewport {
+            window: None,
+            lanes: 0..usize::MAX,
+            width: 1120,
+            elastic: true,
+            selected: None,
+            axis: true,
+        }
     }
 }
 
@@ -86,7 +96,7 @@ struct Canvas<'a> {
 }
 
 impl<'a> Canvas<'a> {
-    fn new(timeline: &'a Timeline, view: &View, links: &'a dyn Links) -> Canvas<'a> {
+    fn new(timeline: &'a Timeline, view: &Viewport, links: &'a dyn Links) -> Canvas<'a> {
         let width = f64::from(view.width.clamp(320, 16_000));
         let names_end = (width * 0.23).clamp(110.0, 300.0).round();
         let window = view.window.unwrap_or_else(|| extent(timeline));
@@ -101,7 +111,7 @@ impl<'a> Canvas<'a> {
 }
 
 /// The time axis alone, to the same scale as [`timeline`] and with the same `data-scale`.
-pub fn time_axis(timeline: &Timeline, view: &View) -> String {
+pub fn time_axis(timeline: &Timeline, view: &Viewport) -> String {
     let canvas = Canvas::new(timeline, view, &());
     let mut svg = Svg::default();
     svg.within(canvas.root("kq-time-axis", axis::HEIGHT, "Time axis"), |svg| {
@@ -121,7 +131,7 @@ pub fn lane_height(timeline: &Timeline, lane: usize) -> u32 {
 /// The root's `data-scale` lists `x:microseconds` pairs between which time runs evenly, so that a script can
 /// turn a position into a time. A lane has `data-lane` and `data-uid`. A mark has `data-entry`, its position
 /// in the timeline, with `data-entries` where it covers others.
-pub fn timeline(timeline: &Timeline, view: &View, links: &dyn Links) -> String {
+pub fn timeline(timeline: &Timeline, view: &Viewport, links: &dyn Links) -> String {
     let canvas = Canvas::new(timeline, view, links);
     let count = lane_count(timeline);
     let shown = view.lanes.start.min(count)..view.lanes.end.min(count);

@@ -59,7 +59,7 @@ fn stalled(names: &[&str]) -> Timeline {
 
 #[test]
 fn a_race_before_a_long_stall_stays_apart_only_on_the_elastic_scale() {
-    let draw = |elastic| timeline(&stalled(&["a"]), &View { elastic, ..View::default() }, &());
+    let draw = |elastic| timeline(&stalled(&["a"]), &Viewport { elastic, ..Viewport::default() }, &());
     assert_eq!(draw(true).matches("data-entry=").count(), 2);
     assert!(draw(false).contains(r#"data-entry="1" data-entries="1 0""#));
     assert!(draw(false).contains("deleted by deleter-of-a"));
@@ -67,7 +67,7 @@ fn a_race_before_a_long_stall_stays_apart_only_on_the_elastic_scale() {
 
 #[test]
 fn only_the_lanes_and_entries_in_view_are_drawn() {
-    let view = View { lanes: 1..2, window: Some(Span::new(at(2), at(9))), ..View::default() };
+    let view = Viewport { lanes: 1..2, window: Some(Span::new(at(2), at(9))), ..Viewport::default() };
     let svg = timeline(&stalled(&["a", "b", "c"]), &view, &());
     assert_eq!(svg.matches("data-lane=").count(), 1);
     assert_eq!(svg.matches("data-entry=").count(), 1);
@@ -81,7 +81,7 @@ fn a_gap_shades_only_the_lanes_of_its_resource() {
         let (source, resource) = (kinquest_model::Source::Watch, Some(resource.to_owned()));
         let gap = Gap { source, from: at(9), to: at(99), resource, namespace: None, reason: "down".into() };
         answer.coverage.gaps.push(gap);
-        timeline(&answer, &View::default(), &()).contains("data-gap")
+        timeline(&answer, &Viewport::default(), &()).contains("data-gap")
     };
     assert!(shaded("secrets"));
     assert!(!shaded("pods") && !shaded("secrets.example.com"));
@@ -89,7 +89,7 @@ fn a_gap_shades_only_the_lanes_of_its_resource() {
 
 #[test]
 fn cluster_text_stays_text() {
-    let svg = timeline(&stalled(&[MARKUP]), &View { width: 4000, ..View::default() }, &());
+    let svg = timeline(&stalled(&[MARKUP]), &Viewport { width: 4000, ..Viewport::default() }, &());
     assert!(svg.contains("&lt;script&gt;"));
     assert!(!svg.contains("<script") && !svg.contains("\" onload") && !svg.contains("style="));
 }
@@ -102,7 +102,7 @@ fn odd_views_still_draw() {
     let windows = [Span::ALL, Span::instant(Time::MAX), Span::new(at(9), at(1)), Span::instant(Time::MIN)];
     for answer in [stalled(&[]), homeless] {
         for (window, elastic) in windows.iter().flat_map(|window| [(*window, true), (*window, false)]) {
-            let view = View {
+            let view = Viewport {
                 window: Some(window),
                 width: 0,
                 elastic,

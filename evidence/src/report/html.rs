@@ -5,7 +5,7 @@ use kinquest_model::answer::{Entry, Timeline};
 
 use super::{Case, Report, facts, folding};
 use crate::bundle::Manifest;
-use crate::drawing::{self, Links, View};
+use crate::drawing::{self, Links, Viewport};
 use crate::text::{escape, visible};
 
 const MOST_LANES: usize = 60;
@@ -54,6 +54,6 @@ impl Page<'_> {
 
     fn picture(&self, timeline: &Timeline, section: &usize) -> String {
         let rows = Rows { section: *section, first: timeline.entries.len().saturating_sub(MOST_ENTRIES) };
-        drawing::timeline(timeline, &View { lanes: 0..MOST_LANES, ..View::default() }, &rows)
+        drawing::timeline(timeline, &Viewport { lanes: 0..MOST_LANES, ..Viewport::default() }, &rows)
     }
 }

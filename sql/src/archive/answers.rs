@@ -14,14 +14,14 @@ use kinquest_store::Reader;
 use super::Archived;
 use super::refill::{Focus, SURROUNDINGS};
 use crate::error::{Result, failed};
-use crate::recording::Recording;
+use crate::queried_store::QueriedStore;
 
 /// The stores that one cluster has had, latest first. There is more than one where a volume was lost.
 pub struct Investigation(pub Vec<Arc<Archived>>);
 
 impl Investigation {
     pub fn extract(&self, subject: &ObjectQuestion, since: Option<Time>) -> Result<Reader> {
-        let reader = |store: &Recording| Reader::clone(&store.reader);
+        let reader = |store: &QueriedStore| Reader::clone(&store.reader);
         match subject.object.is_some() || subject.uid.is_some() {
             true => self.about(subject, |store| store.answers.why(subject).map(|_| reader(store))),
             false => self.during(since, subject.at, |store| Ok(reader(store))),
@@ -29,7 +29,7 @@ impl Investigation {
     }
 
     /// Asks the latest store that has a record of the object.
-    fn about<T>(&self, subject: &ObjectQuestion, ask: impl Fn(&Recording) -> Result<T>) -> Result<T> {
+    fn about<T>(&self, subject: &ObjectQuestion, ask: impl Fn(&QueriedStore) -> Result<T>) -> Result<T> {
         let mut answer = Err(failed("the archive is empty"));
         for archived in self.since(subject.at) {
             answer = archived.refill_for(subject).and_then(|recording| ask(&recording));
@@ -55,7 +55,7 @@ impl Investigation {
         &self,
         from: Option<Time>,
         to: Option<Time>,
-        ask: impl Fn(&Recording) -> Result<T>,
+        ask: impl Fn(&QueriedStore) -> Result<T>,
     ) -> Result<T> {
         let archived = self.since(to).first().ok_or_else(|| failed("the archive is empty"))?;
         ask(&archived.refill(Focus::on(Span::between(from, to).widened(SURROUNDINGS)))?)
@@ -92,7 +92,7 @@ impl Answers for Investigation {
 
     fn timeline(&self, question: &TimelineQuestion) -> Result<Timeline> {
         let TimelineQuestion { object, namespace, uid, at, since, until, .. } = question.clone();
-        let ask = |store: &Recording| store.answers.timeline(question);
+        let ask = |store: &QueriedStore| store.answers.timeline(question);
         match since.is_none() && (object.is_some() || uid.is_some()) {
             true => self
                 .about(&ObjectQuestion { object, namespace, uid, at: at.or(until), stall_after: None }, ask),

@@ -6,7 +6,7 @@ use std::ops::ControlFlow;
 use kinquest_model::{Change, Claim, Record, Revision};
 
 use crate::error::failed;
-use crate::recording::Positions;
+use crate::queried_store::Positions;
 use crate::tables::column::{as_json, columns};
 use crate::tables::{About, Definition, Nature, Outline};
 

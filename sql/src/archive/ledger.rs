@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::location::Location;
 use crate::error::{Result, failed, invalid};
-use crate::recording::Positions;
+use crate::queried_store::Positions;
 
 const FORMAT: u32 = 1;
 const FOLDER: &str = "_ledger";

@@ -30,7 +30,7 @@ use parking_lot::Mutex;
 pub use writer::Progress;
 
 use crate::error::{Result, explained, invalid};
-use crate::recording::Recording;
+use crate::queried_store::QueriedStore;
 use crate::runtime::block_on;
 use crate::source::Sources;
 use crate::{Limits, session};
@@ -83,7 +83,7 @@ struct Shared {
     segment_records: u64,
     whole_records: u64,
     /// The last temporary stores, with what they were filled from.
-    refilled: Mutex<Vec<((Ledger, refill::Focus), Recording)>>,
+    refilled: Mutex<Vec<((Ledger, refill::Focus), QueriedStore)>>,
 }
 
 impl Archive {

@@ -14,7 +14,7 @@ use kinquest_model::{Claim, Journal, Record, Span, Time};
 
 use super::{Archived, Files, context};
 use crate::error::{Result, explained, failed};
-use crate::recording::Recording;
+use crate::queried_store::QueriedStore;
 use crate::tables::column::{Row, time_value};
 use crate::tables::{Table, logs, requests, revisions};
 
@@ -46,7 +46,7 @@ type Decode = fn(&Row) -> Option<Record>;
 
 impl Archived {
     /// For a question about an object, or else about the moment `at`.
-    pub fn refill_for(self: &Arc<Self>, question: &ObjectQuestion) -> Result<Recording> {
+    pub fn refill_for(self: &Arc<Self>, question: &ObjectQuestion) -> Result<QueriedStore> {
         let name = question.object.as_deref().and_then(|object| Some(object.split_once('/')?.1.to_owned()));
         if self.is_small() || (name.is_none() && question.uid.is_none()) {
             return self.refill(Focus::on(question.at.map_or(Span::ALL, Span::instant)));
@@ -65,7 +65,7 @@ impl Archived {
         self.ledger.records() <= self.archive.0.whole_records
     }
 
-    pub fn refill(self: &Arc<Self>, focus: Focus) -> Result<Recording> {
+    pub fn refill(self: &Arc<Self>, focus: Focus) -> Result<QueriedStore> {
         let focus = if self.is_small() { Focus::on(Span::ALL) } else { focus };
         // Held throughout, so that questions asked together share one refill.
         let mut last = self.archive.0.refilled.lock();
@@ -75,7 +75,7 @@ impl Archived {
         }
         let catalogue = self.archive.0.catalogue.clone();
         let horizon = self.horizon(&key.1).max(self.expired()?);
-        let recording = Recording::temporary(&self.ledger.cluster, catalogue, horizon, async |journal| {
+        let recording = QueriedStore::temporary(&self.ledger.cluster, catalogue, horizon, async |journal| {
             self.copy(&key.1, journal).await
         })?;
         last.truncate(1);

@@ -18,7 +18,7 @@ use super::staging::{Staging, joined};
 use super::{Archive, Archived, Files, Ledger, MARGIN, context};
 use crate::Source;
 use crate::error::{Result, explained, failed, invalid};
-use crate::recording::{Positions, Recording};
+use crate::queried_store::{Positions, QueriedStore};
 use crate::runtime::block_on;
 use crate::tables::{Nature, Scan, TABLES, Table};
 
@@ -43,7 +43,7 @@ pub struct Progress {
 
 struct Run<'a> {
     archive: &'a Archive,
-    recording: Recording,
+    recording: QueriedStore,
     ledger: Ledger,
     scratch: &'a Path,
     progress: Progress,
@@ -110,7 +110,7 @@ fn head(block: &Block) -> String {
 }
 
 /// Whether the store's log goes on from what the ledger has, as far as retention has left a way to tell.
-fn continues(recording: &Recording, ledger: &Ledger) -> Result<bool> {
+fn continues(recording: &QueriedStore, ledger: &Ledger) -> Result<bool> {
     let Some(before) = ledger.through.checked_sub(1) else { return Ok(true) };
     Ok(match recording.blocks(before).next().transpose()? {
         Some(block) => block.first > ledger.through || head(&block) == ledger.head,

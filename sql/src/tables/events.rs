@@ -8,7 +8,7 @@ use serde_json::value::RawValue;
 use super::column::{columns, known};
 use super::{About, Definition, Nature, Outline, revisions};
 use crate::filter::Filter;
-use crate::recording::each;
+use crate::queried_store::each;
 
 /// The columns whose values stand in the Event as they are.
 const QUOTED: [&str; 6] = ["namespace", "name", "uid", "type", "reason", "reporter"];

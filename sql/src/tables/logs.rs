@@ -2,7 +2,7 @@ use kinquest_model::{LogLine, Record};
 
 use super::column::{Row, as_json, columns, known};
 use super::{About, Definition, Nature, Outline};
-use crate::recording::each;
+use crate::queried_store::each;
 
 pub static TABLE: Definition<LogLine> = Definition {
     outline: Outline {

@@ -31,7 +31,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::Result;
 use crate::filter::Filter;
-use crate::recording::{Positions, Recording};
+use crate::queried_store::{Positions, QueriedStore};
 
 pub(crate) static TABLES: [&dyn Table; 10] = [
     &objects::TABLE,
@@ -102,7 +102,7 @@ pub trait Table: Sync {
     fn headings(&self) -> Vec<Heading>;
 
     /// Blocks.
-    fn read(&self, recording: &Recording, scan: &Scan, emit: Emit) -> Result<()>;
+    fn read(&self, recording: &QueriedStore, scan: &Scan, emit: Emit) -> Result<()>;
 
     fn name(&self) -> &'static str {
         self.outline().name
@@ -130,7 +130,7 @@ pub struct Definition<T: 'static> {
     /// Those that follow the shared ones.
     pub columns: &'static [Column<T>],
     /// May give rows that the filter rules out.
-    pub read: fn(&Recording, &Scan, &mut Rows<T>) -> Result<()>,
+    pub read: fn(&QueriedStore, &Scan, &mut Rows<T>) -> Result<()>,
 }
 
 impl<T> Table for Definition<T> {
@@ -144,7 +144,7 @@ impl<T> Table for Definition<T> {
         shared.into_iter().chain(self.columns.iter().map(|column| column.heading)).collect()
     }
 
-    fn read(&self, recording: &Recording, scan: &Scan, emit: Emit) -> Result<()> {
+    fn read(&self, recording: &QueriedStore, scan: &Scan, emit: Emit) -> Result<()> {
         let kinds = Kinds::new(recording.history().resources()?);
         let lookups = if self.outline.is_indexed { scan.filter.lookups() } else { vec![scan.filter.clone()] };
         for filter in lookups {

@@ -3,7 +3,7 @@ use kinquest_store::RequestRow;
 
 use super::column::{Row, as_json, columns, known};
 use super::{About, Definition, Nature, Outline};
-use crate::recording::each;
+use crate::queried_store::each;
 
 /// The columns that the store's index does not have.
 const DECODED: [&str; 9] =

@@ -2,7 +2,7 @@ use kinquest_model::{GroupResource, ObjectKey, Record, Revision, Time};
 
 use super::column::{Row, columns, known};
 use super::{About, Definition, Nature, Outline};
-use crate::recording::{Recording, each};
+use crate::queried_store::{QueriedStore, each};
 
 pub static TABLE: Definition<Revision> = Definition {
     outline: Outline {
@@ -31,7 +31,7 @@ pub static TABLE: Definition<Revision> = Definition {
     },
 };
 
-pub fn masked(recording: &Recording, revision: Revision) -> Option<Revision> {
+pub fn masked(recording: &QueriedStore, revision: Revision) -> Option<Revision> {
     recording.masked(
         revision,
         |record| if let Record::Revision(revision) = record { Some(revision) } else { None },

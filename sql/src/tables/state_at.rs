@@ -6,7 +6,7 @@ use kinquest_query::rows::Subject;
 use super::column::{columns, known};
 use super::{About, Definition, Nature, Outline, lives, revisions};
 use crate::error::Result;
-use crate::recording::Recording;
+use crate::queried_store::QueriedStore;
 
 pub static TABLE: Definition<Revision> = Definition {
     outline: Outline {
@@ -41,7 +41,7 @@ pub static TABLE: Definition<Revision> = Definition {
     },
 };
 
-fn state(recording: &Recording, life: &Subject, at: Time) -> Result<Option<Revision>> {
+fn state(recording: &QueriedStore, life: &Subject, at: Time) -> Result<Option<Revision>> {
     let is_gone = life.gone_at.is_some_and(|gone| gone <= at);
     let Some(uid) = life.object.uid.as_ref().filter(|_| !is_gone) else { return Ok(None) };
     let last = recording.history().revisions(uid, Pick::At(at))?.pop();

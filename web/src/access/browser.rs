@@ -7,7 +7,7 @@ use axum::response::Response;
 use http::uri::Authority;
 use http::{HeaderValue, Method, StatusCode, header};
 
-use crate::refusal::Refusal;
+use crate::http_error::HttpError;
 
 const HEADERS: [(&str, &str); 6] = [
     (
@@ -33,11 +33,11 @@ pub(crate) async fn harden(mut response: Response) -> Response {
 
 /// Refuses requests that another site made. A server without credentials also answers to loopback names
 /// only, because anyone can point a name of their own at 127.0.0.1.
-pub(crate) fn check_site(request: &Request, loopback_only: bool) -> Result<(), Refusal> {
+pub(crate) fn check_site(request: &Request, loopback_only: bool) -> Result<(), HttpError> {
     let text = |name: &str| request.headers().get(name).map(|value| value.to_str().unwrap_or_default());
     let host = text(header::HOST.as_str()).or(request.uri().authority().map(Authority::as_str)).unwrap_or("");
     if loopback_only && !is_loopback(host) {
-        return Err(Refusal::new(StatusCode::FORBIDDEN, "this server answers only to localhost")
+        return Err(HttpError::new(StatusCode::FORBIDDEN, "this server answers only to localhost")
             .hint("to reach it by another name, start it with a token"));
     }
     let is_ours = |origin: &str| origin.split_once("://").is_some_and(|(_, o)| o.eq_ignore_ascii_case(host));
@@ -45,7 +45,7 @@ pub(crate) fn check_site(request: &Request, loopback_only: bool) -> Result<(), R
     let is_link = request.method() == Method::GET && text("sec-fetch-dest") == Some("document");
     let is_embedded = matches!(text("sec-fetch-site"), Some("cross-site" | "same-site")) && !is_link;
     if is_embedded || !text(header::ORIGIN.as_str()).is_none_or(is_ours) {
-        return Err(Refusal::new(StatusCode::FORBIDDEN, "requests from other sites are refused")
+        return Err(HttpError::new(StatusCode::FORBIDDEN, "requests from other sites are refused")
             .hint("a proxy in front of this server must pass on the Host header"));
     }
     Ok(())

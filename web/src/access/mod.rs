@@ -15,7 +15,7 @@ use self::review::Reviewer;
 pub(crate) use self::sessions::Sessions;
 use self::token::TokenFile;
 pub(crate) use self::token::read_token;
-use crate::refusal::Refusal;
+use crate::http_error::HttpError;
 
 /// Far more than any OIDC token with many groups needs.
 const LONGEST_TOKEN: usize = 16 << 10;
@@ -81,7 +81,7 @@ impl Access {
     }
 
     /// Lets a request in by its bearer token or its session.
-    pub(crate) async fn admit(&self, headers: &HeaderMap) -> Result<(), Refusal> {
+    pub(crate) async fn admit(&self, headers: &HeaderMap) -> Result<(), HttpError> {
         if self.is_open() {
             return Ok(());
         }
@@ -91,7 +91,7 @@ impl Access {
         }
     }
 
-    pub(crate) async fn verify(&self, token: &str) -> Result<(), Refusal> {
+    pub(crate) async fn verify(&self, token: &str) -> Result<(), HttpError> {
         if self.token_file.as_ref().is_some_and(|file| file.holds(token)) {
             return Ok(());
         }
@@ -107,8 +107,8 @@ fn bearer_token(headers: &HeaderMap) -> Option<String> {
     scheme.eq_ignore_ascii_case("bearer").then(|| token.trim().to_owned())
 }
 
-fn unauthorized(message: &str) -> Refusal {
-    Refusal::new(StatusCode::UNAUTHORIZED, message)
+fn unauthorized(message: &str) -> HttpError {
+    HttpError::new(StatusCode::UNAUTHORIZED, message)
 }
 
 #[cfg(test)]

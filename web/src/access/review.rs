@@ -10,8 +10,8 @@ use sha2::{Digest, Sha256};
 use tokio::sync::Semaphore;
 
 use super::{TokenReview, unauthorized};
+use crate::http_error::HttpError;
 use crate::recent::Recent;
-use crate::refusal::Refusal;
 
 /// How long access outlasts its revocation, on top of the API server's own caches.
 const ALLOWED_FOR: Duration = Duration::from_secs(30);
@@ -24,7 +24,7 @@ pub(super) struct Reviewer {
     settings: TokenReview,
     // Apart, so that a stream of wrong tokens cannot push out the right ones.
     allowed: Recent<[u8; 32], ()>,
-    refused: Recent<[u8; 32], Refusal>,
+    refused: Recent<[u8; 32], HttpError>,
     running: Semaphore,
 }
 
@@ -38,7 +38,7 @@ impl Reviewer {
         }
     }
 
-    pub async fn review(&self, token: &str) -> Result<(), Refusal> {
+    pub async fn review(&self, token: &str) -> Result<(), HttpError> {
         let digest: [u8; 32] = Sha256::digest(token).into();
         if self.allowed.get(&digest).is_some() {
             return Ok(());
@@ -55,7 +55,7 @@ impl Reviewer {
         outcome
     }
 
-    async fn ask(&self, token: &str) -> Result<(), Refusal> {
+    async fn ask(&self, token: &str) -> Result<(), HttpError> {
         let _place = self.running.acquire().await;
         let user = self.authenticate(token).await?;
         let name = user.username.clone().unwrap_or_default();
@@ -64,12 +64,12 @@ impl Reviewer {
             return Ok(());
         }
         tracing::info!(user = name, "refused a caller who may not list Secrets cluster-wide");
-        Err(Refusal::new(StatusCode::FORBIDDEN, format!("{name} may not list Secrets in all namespaces"))
+        Err(HttpError::new(StatusCode::FORBIDDEN, format!("{name} may not list Secrets in all namespaces"))
             .hint("the history is as sensitive as the cluster, so reading it needs that permission")
             .hint("check with: kubectl auth can-i list secrets --all-namespaces"))
     }
 
-    async fn authenticate(&self, token: &str) -> Result<UserInfo, Refusal> {
+    async fn authenticate(&self, token: &str) -> Result<UserInfo, HttpError> {
         let audience = &self.settings.audience;
         let spec = authentication::TokenReviewSpec {
             token: token.to_owned().into(),
@@ -90,7 +90,7 @@ impl Reviewer {
         }
     }
 
-    async fn may_list_secrets(&self, user: UserInfo) -> Result<bool, Refusal> {
+    async fn may_list_secrets(&self, user: UserInfo) -> Result<bool, HttpError> {
         let spec = SubjectAccessReviewSpec {
             user: user.username,
             uid: user.uid,
@@ -111,8 +111,8 @@ impl Reviewer {
 }
 
 /// The cause goes to the log only, because the caller is still a stranger.
-fn unavailable(cause: impl std::fmt::Display) -> Refusal {
+fn unavailable(cause: impl std::fmt::Display) -> HttpError {
     tracing::warn!("cannot review a token: {cause}");
-    Refusal::new(StatusCode::SERVICE_UNAVAILABLE, "the token could not be checked with the API server")
+    HttpError::new(StatusCode::SERVICE_UNAVAILABLE, "the token could not be checked with the API server")
         .hint("the server's log has the cause; its account needs the system:auth-delegator role")
 }

@@ -16,7 +16,7 @@ use self::openapi::Document;
 pub(crate) use self::paging::Snapshots;
 pub(crate) use self::questions::MOST_ITEMS;
 pub(crate) use self::results::{ROWS_HEADER, TRUNCATED_HEADER, run_sql};
-use crate::refusal::Refusal;
+use crate::http_error::HttpError;
 use crate::server::Shared;
 
 pub(crate) const PREFIX: &str = "/api/v1";
@@ -32,7 +32,7 @@ pub(crate) fn routes() -> Router<Shared> {
     questions::add(&mut api);
     results::add(&mut api);
     let document = axum::Json(std::sync::Arc::new(api.document.finish()));
-    let unknown = Refusal::new(StatusCode::NOT_FOUND, "this server has no such route")
+    let unknown = HttpError::new(StatusCode::NOT_FOUND, "this server has no such route")
         .hint(format!("{PREFIX}/openapi.json lists them; an older server may lack what a newer client asks"));
     api.router.route("/openapi.json", get(async || document)).fallback(async || unknown)
 }
@@ -41,12 +41,12 @@ pub(crate) fn routes() -> Router<Shared> {
 pub(crate) struct Asked<T>(pub T);
 
 impl<T: DeserializeOwned, S: Sync> FromRequestParts<S> for Asked<T> {
-    type Rejection = Refusal;
+    type Rejection = HttpError;
 
-    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Refusal> {
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, HttpError> {
         match axum::extract::Query::try_from_uri(&parts.uri) {
             Ok(query) => Ok(Asked(query.0)),
-            Err(rejection) => Err(Refusal::invalid(rejection.body_text())),
+            Err(rejection) => Err(HttpError::invalid(rejection.body_text())),
         }
     }
 }

@@ -14,8 +14,8 @@ use kinquest_model::answer::{Check, Diffs, Stuck, Timeline, Tree};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::http_error::HttpError;
 use crate::recent::{Recent, random_key};
-use crate::refusal::Refusal;
 
 pub(super) const TOTAL_HEADER: &str = "kinquest-total";
 
@@ -79,14 +79,14 @@ impl Snapshots {
         Snapshots(Recent::new(8, Duration::from_secs(300)))
     }
 
-    pub(super) fn resume<A: Paged>(&self, paging: &Paging) -> Result<Option<Cursor<A>>, Refusal> {
+    pub(super) fn resume<A: Paged>(&self, paging: &Paging) -> Result<Option<Cursor<A>>, HttpError> {
         let find = |token: &str| {
             let (key, offset) = token.split_once('.')?;
             let answer = self.0.get(&key.to_owned())?.downcast().ok()?;
             Some(Cursor { answer, key: Some(key.to_owned()), offset: offset.parse().ok()? })
         };
         let expired = || {
-            Refusal::new(StatusCode::GONE, "these pages are no longer kept")
+            HttpError::new(StatusCode::GONE, "these pages are no longer kept")
                 .hint("ask again without `continue`")
         };
         paging.r#continue.as_deref().map(|token| find(token).ok_or_else(expired)).transpose()

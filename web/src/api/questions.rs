@@ -18,7 +18,7 @@ use serde::de::DeserializeOwned;
 
 use super::paging::{Paged, Paging, link_to_next};
 use super::{Api, Asked};
-use crate::refusal::Refusal;
+use crate::http_error::HttpError;
 use crate::server::Shared;
 
 /// The highest `limit` that a server honours.
@@ -84,7 +84,7 @@ async fn search(
     State(app): State<Shared>,
     Asked(question): Asked<SearchQuestion>,
     RawQuery(query): RawQuery,
-) -> Result<Response, Refusal> {
+) -> Result<Response, HttpError> {
     let question = question.bounded()?;
     let found = app.ask(move |answers| answers.search(&question)).await?;
     let next = found.next_offset.map(|offset| link_to_next(query.as_deref(), "offset", &offset.to_string()));
@@ -93,13 +93,13 @@ async fn search(
 
 pub(super) trait Question: DeserializeOwned + JsonSchema + Send + 'static {
     /// Within what a server is willing to work out.
-    fn bounded(self) -> Result<Self, Refusal>;
+    fn bounded(self) -> Result<Self, HttpError>;
 }
 
 macro_rules! bounded_by {
     ($field:ident, $bound:ident: $($question:ty),*) => {$(
         impl Question for $question {
-            fn bounded(self) -> Result<Self, Refusal> {
+            fn bounded(self) -> Result<Self, HttpError> {
                 Ok(Self { $field: self.$field.map($bound).transpose()?, ..self })
             }
         }
@@ -109,13 +109,13 @@ macro_rules! bounded_by {
 bounded_by!(limit, bounded_limit: DiffQuestion, SearchQuestion, TimelineQuestion);
 bounded_by!(stall_after, bounded_seconds: ExportQuestion, ObjectQuestion, SurveyQuestion);
 
-fn bounded_limit(limit: u32) -> Result<u32, Refusal> {
+fn bounded_limit(limit: u32) -> Result<u32, HttpError> {
     Ok(limit.min(MOST_ITEMS))
 }
 
-fn bounded_seconds(seconds: f64) -> Result<f64, Refusal> {
+fn bounded_seconds(seconds: f64) -> Result<f64, HttpError> {
     match std::time::Duration::try_from_secs_f64(seconds) {
         Ok(_) => Ok(seconds),
-        Err(_) => Err(Refusal::invalid("stallAfter must be a number of seconds, zero or more")),
+        Err(_) => Err(HttpError::invalid("stallAfter must be a number of seconds, zero or more")),
     }
 }

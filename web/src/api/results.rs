@@ -14,7 +14,7 @@ use kinquest_model::answer::ErrorKind;
 
 use super::questions::Question;
 use super::{Api, Asked};
-use crate::refusal::Refusal;
+use crate::http_error::HttpError;
 use crate::server::{App, Shared};
 use crate::{SqlFormat, SqlOutcome, SqlQuestion, SqlReference};
 
@@ -25,7 +25,7 @@ const LARGEST_RESULT: usize = 64 << 20;
 pub(super) fn add(api: &mut Api) {
     api.document.sql();
     let posted = async |State(app): State<Shared>, body: Result<Json<SqlQuestion>, JsonRejection>| {
-        let Json(question) = body.map_err(|bad| Refusal::new(bad.status(), bad.body_text()))?;
+        let Json(question) = body.map_err(|bad| HttpError::new(bad.status(), bad.body_text()))?;
         sql(&app, question).await
     };
     let asked = async |State(app): State<Shared>, Asked(question)| sql(&app, question).await;
@@ -45,7 +45,7 @@ pub(super) fn add(api: &mut Api) {
 async fn export(
     State(app): State<Shared>,
     Asked(question): Asked<ExportQuestion>,
-) -> Result<Response, Refusal> {
+) -> Result<Response, HttpError> {
     let question = question.bounded()?;
     let about = [&question.object, &question.actor, &question.namespace].into_iter().flatten().next();
     let is_plain = |c: char| c.is_ascii_alphanumeric() || c == '.';
@@ -59,7 +59,7 @@ async fn export(
     Ok(([(header::CONTENT_TYPE, "application/gzip")], download, bytes).into_response())
 }
 
-async fn sql(app: &App, question: SqlQuestion) -> Result<Response, Refusal> {
+async fn sql(app: &App, question: SqlQuestion) -> Result<Response, HttpError> {
     let content_type = match question.format {
         SqlFormat::Json => "application/json",
         SqlFormat::Csv => "text/csv; charset=utf-8",
@@ -71,7 +71,7 @@ async fn sql(app: &App, question: SqlQuestion) -> Result<Response, Refusal> {
     Ok(([(header::CONTENT_TYPE, content_type)], counts, download, bytes).into_response())
 }
 
-pub(crate) async fn run_sql(app: &App, question: SqlQuestion) -> Result<(SqlOutcome, Vec<u8>), Refusal> {
+pub(crate) async fn run_sql(app: &App, question: SqlQuestion) -> Result<(SqlOutcome, Vec<u8>), HttpError> {
     let sql = app.backend.sql.clone();
     app.heavy.run(move || gather("select fewer rows or columns", |out| sql.query(&question, out))).await
 }

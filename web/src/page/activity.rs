@@ -10,9 +10,9 @@ use kinquest_model::{Ref, Time};
 use super::address::Address;
 use super::assets;
 use super::explorer::Explorer;
-use super::frame::{Frame, View, render};
+use super::frame::{Frame, Rendered, render};
 use super::words::{Count, Meaning, Moment};
-use crate::refusal::Refusal;
+use crate::http_error::HttpError;
 
 const MOST_ROWS: usize = 200;
 const MOST_TRAITS: usize = 4;
@@ -32,7 +32,7 @@ impl Everything<'_> {
     }
 }
 
-pub(super) async fn everything(frame: Frame) -> View {
+pub(super) async fn everything(frame: Frame) -> Rendered {
     let question = TimelineQuestion { namespace: frame.address.typed("namespace"), ..Default::default() };
     let explorer = Explorer::open(&frame, question).await?;
     explorer.part().unwrap_or_else(|| render(&Everything { frame: &frame, explorer }))
@@ -47,8 +47,8 @@ struct Identity<'a> {
     deeds: [Deeds<'a>; 3],
 }
 
-pub(super) async fn actor(frame: Frame) -> View {
-    let no_user = || Refusal::invalid("name an identity, as in /actor?user=system:kube-scheduler");
+pub(super) async fn actor(frame: Frame) -> Rendered {
+    let no_user = || HttpError::invalid("name an identity, as in /actor?user=system:kube-scheduler");
     let user = frame.address.text("user").ok_or_else(no_user)?;
     let namespace = frame.address.typed("namespace");
     let question = TimelineQuestion { actor: Some(user.clone()), namespace, ..Default::default() };

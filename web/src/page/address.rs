@@ -8,7 +8,7 @@ use http::Uri;
 use kinquest_model::{Ref, Time};
 use url::form_urlencoded;
 
-use crate::refusal::Refusal;
+use crate::http_error::HttpError;
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Address {
@@ -73,12 +73,12 @@ impl Address {
         self.text(name).map(|text| text.trim().to_owned())
     }
 
-    pub fn number<N: FromStr>(&self, name: &str) -> Result<Option<N>, Refusal> {
+    pub fn number<N: FromStr>(&self, name: &str) -> Result<Option<N>, HttpError> {
         self.parsed(name, "a whole number", |text| text.parse().ok())
     }
 
     /// RFC 3339, or the same without an offset, which is then UTC as everywhere on the page.
-    pub fn time(&self, name: &str) -> Result<Option<Time>, Refusal> {
+    pub fn time(&self, name: &str) -> Result<Option<Time>, HttpError> {
         let parse = |text: &str| {
             let text = text.trim_end_matches(" UTC");
             ["", "Z", ":00Z", "T00:00:00Z"].iter().find_map(|rest| format!("{text}{rest}").parse().ok())
@@ -86,7 +86,7 @@ impl Address {
         self.parsed(name, "a time such as 2026-03-01 14:05:00", parse)
     }
 
-    pub fn seconds(&self, name: &str) -> Result<Option<f64>, Refusal> {
+    pub fn seconds(&self, name: &str) -> Result<Option<f64>, HttpError> {
         let bare = |text: &str| Duration::try_from_secs_f64(text.parse().ok()?).ok();
         let parse = |text: &str| bare(text).or_else(|| humantime::parse_duration(text).ok());
         Ok(self.parsed(name, "a duration such as 30s or 2m", parse)?.map(|duration| duration.as_secs_f64()))
@@ -97,8 +97,8 @@ impl Address {
         name: &str,
         form: &str,
         parse: impl Fn(&str) -> Option<T>,
-    ) -> Result<Option<T>, Refusal> {
-        let refuse = |text: &str| Refusal::invalid(format!("`{name}` should be {form}, not “{text}”"));
+    ) -> Result<Option<T>, HttpError> {
+        let refuse = |text: &str| HttpError::invalid(format!("`{name}` should be {form}, not “{text}”"));
         self.typed(name).map(|text| parse(&text).ok_or_else(|| refuse(&text))).transpose()
     }
 }

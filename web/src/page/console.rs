@@ -5,11 +5,11 @@ use kinquest_evidence::text::shorten;
 use serde_json::{Map, Value};
 
 use super::address::Address;
-use super::frame::{Frame, View, render};
+use super::frame::{Frame, Rendered, render};
 use super::words::{Count, Moment};
 use super::{assets, words};
 use crate::api::{PREFIX, run_sql};
-use crate::refusal::Refusal;
+use crate::http_error::HttpError;
 use crate::{SqlFormat, SqlQuestion, SqlReference};
 
 const MOST_ROWS: u64 = 500;
@@ -20,7 +20,7 @@ const LONGEST_CELL: usize = 1000;
 struct Console {
     frame: Frame,
     reference: SqlReference,
-    result: Option<Result<Rows, Refusal>>,
+    result: Option<Result<Rows, HttpError>>,
 }
 
 struct Rows {
@@ -55,7 +55,7 @@ impl Console {
     }
 }
 
-pub(super) async fn console(frame: Frame) -> View {
+pub(super) async fn console(frame: Frame) -> Rendered {
     let sql = frame.app.backend.sql.clone();
     let reference = frame.app.ask(move |_| sql.reference()).await?;
     let result = match frame.address.text("query") {
@@ -65,11 +65,11 @@ pub(super) async fn console(frame: Frame) -> View {
     render(&Console { frame, reference, result })
 }
 
-async fn run(frame: &Frame, query: String) -> Result<Rows, Refusal> {
+async fn run(frame: &Frame, query: String) -> Result<Rows, HttpError> {
     let question = SqlQuestion { query, format: SqlFormat::Json, max_rows: Some(MOST_ROWS), masked: false };
     let (outcome, json) = run_sql(&frame.app, question).await?;
     let rows: Vec<Map<String, Value>> = serde_json::from_slice(&json)
-        .map_err(|error| Refusal::invalid(format!("the result cannot be shown here: {error}")))?;
+        .map_err(|error| HttpError::invalid(format!("the result cannot be shown here: {error}")))?;
     let columns = rows.first().map(|row| row.keys().cloned().collect()).unwrap_or_default();
     let cells = rows.iter().map(|row| row.iter().map(|(column, value)| cell(frame, column, value)).collect());
     Ok(Rows { columns, cells: cells.collect(), truncated: outcome.truncated })

@@ -6,7 +6,7 @@ use kinquest_model::{Span, Time};
 use sha2::{Digest, Sha256};
 
 use super::frame::Frame;
-use crate::refusal::Refusal;
+use crate::http_error::HttpError;
 
 /// An entry is chosen by its key, or else as the one for a record that a finding cites.
 pub(super) const CHOICES: [&str; 4] = ["entry", "near", "request", "version"];
@@ -41,7 +41,7 @@ pub(super) async fn choose(
     frame: &Frame,
     timeline: &Timeline,
     with_change: bool,
-) -> Result<Option<Chosen>, Refusal> {
+) -> Result<Option<Chosen>, HttpError> {
     let address = &frame.address;
     let wanted = address.get("entry");
     let keyed_time =
@@ -108,7 +108,7 @@ fn nearest(timeline: &Timeline, time: Time, fits: impl Fn(&Entry) -> bool) -> Op
     candidates.min_by_key(|(_, entry)| entry.time.micros().abs_diff(time.micros())).map(|(index, _)| index)
 }
 
-async fn change(frame: &Frame, entry: &Entry) -> Result<Option<RevisionDiff>, Refusal> {
+async fn change(frame: &Frame, entry: &Entry) -> Result<Option<RevisionDiff>, HttpError> {
     let is_revision = !matches!(entry.kind, EntryKind::Event | EntryKind::Log | EntryKind::Refused);
     if !is_revision || entry.resource_version.is_none() || entry.object.uid.is_none() {
         return Ok(None);

@@ -13,11 +13,11 @@ use kinquest_model::{Ref, Span};
 
 use super::address::Address;
 use super::entry::{self, Chosen};
-use super::frame::{Frame, View, render};
+use super::frame::{Frame, Rendered, render};
 use super::lanes::put_trouble_first;
 use super::words::{self, Count, Meaning, Moment};
 use crate::api::MOST_ITEMS;
-use crate::refusal::Refusal;
+use crate::http_error::HttpError;
 
 const ENTRIES: u32 = 5000;
 /// The script draws only the groups that are in sight, which keeps hundreds of lanes smooth.
@@ -31,7 +31,7 @@ pub(super) struct Explorer<'a> {
     pub timeline: Arc<Timeline>,
     /// This view, with no entry chosen.
     here: Address,
-    view: drawing::View,
+    view: drawing::Viewport,
     group: usize,
     pub chosen: Option<Chosen>,
     /// Notes that the view shows elsewhere.
@@ -39,7 +39,7 @@ pub(super) struct Explorer<'a> {
 }
 
 impl<'a> Explorer<'a> {
-    pub async fn open(frame: &'a Frame, mut question: TimelineQuestion) -> Result<Explorer<'a>, Refusal> {
+    pub async fn open(frame: &'a Frame, mut question: TimelineQuestion) -> Result<Explorer<'a>, HttpError> {
         let address = &frame.address;
         question.since = address.time("since")?;
         question.until = address.time("until")?.into_iter().chain(frame.at).min();
@@ -60,7 +60,7 @@ impl<'a> Explorer<'a> {
             }
         };
         let chosen = entry::choose(frame, &timeline, matches!(part, "" | "entry")).await?;
-        let mut view = drawing::View { elastic: address.text("even").is_none(), ..Default::default() };
+        let mut view = drawing::Viewport { elastic: address.text("even").is_none(), ..Default::default() };
         view.window = address.time("from")?.zip(address.time("to")?).map(|(from, to)| Span::new(from, to));
         view.width = address.number("width")?.unwrap_or(view.width);
         view.selected = chosen.as_ref().map(|chosen| chosen.index);
@@ -70,14 +70,14 @@ impl<'a> Explorer<'a> {
     }
 
     /// The part that the address asks for, if it asks for one.
-    pub fn part(&self) -> Option<View> {
+    pub fn part(&self) -> Option<Rendered> {
         Some(match self.frame.address.get("part") {
             "" => return None,
             "axis" => Ok(Html(self.axis()).into_response()),
             "lanes" => Ok(Html(self.lanes(self.group)).into_response()),
             "list" => render(&List { explorer: self }),
             "entry" => render(&Detail { frame: self.frame, explorer: self }),
-            _ => Err(Refusal::invalid("`part` is axis, lanes, list or entry").into()),
+            _ => Err(HttpError::invalid("`part` is axis, lanes, list or entry").into()),
         })
     }
 
@@ -100,7 +100,11 @@ impl<'a> Explorer<'a> {
     fn lanes(&self, group: usize) -> String {
         let first = group.saturating_mul(LANES_IN_GROUP);
         let lanes = first..first.saturating_add(LANES_IN_GROUP);
-        drawing::timeline(&self.timeline, &drawing::View { lanes, axis: false, ..self.view.clone() }, self)
+        drawing::timeline(
+            &self.timeline,
+            &drawing::Viewport { lanes, axis: false, ..self.view.clone() },
+            self,
+        )
     }
 
     fn height(&self, lanes: Range<usize>) -> u32 {

@@ -15,10 +15,10 @@ use kinquest_model::{Ref, Time};
 use super::address::Address;
 use super::{assets, words};
 use crate::api::PREFIX;
-use crate::refusal::Refusal;
+use crate::http_error::HttpError;
 use crate::server::Shared;
 
-pub(super) type View = Result<Response, Failure>;
+pub(super) type Rendered = Result<Response, Failure>;
 
 /// The parameters that say from when, and how patiently, the record is looked at. Links carry them on.
 const POINT_OF_VIEW: [&str; 2] = ["at", "stallAfter"];
@@ -131,9 +131,9 @@ impl Frame {
     }
 }
 
-pub(super) fn render(view: &impl Template) -> View {
+pub(super) fn render(view: &impl Template) -> Rendered {
     let failed =
-        |error| Refusal::new(StatusCode::INTERNAL_SERVER_ERROR, format!("cannot draw the page: {error}"));
+        |error| HttpError::new(StatusCode::INTERNAL_SERVER_ERROR, format!("cannot draw the page: {error}"));
     Ok(Html(view.render().map_err(failed)?).into_response())
 }
 
@@ -145,10 +145,10 @@ pub(super) async fn pulse(frame: Frame) -> Json<String> {
 /// A refusal as a page.
 #[derive(Clone, Template)]
 #[template(path = "failure.html")]
-pub(crate) struct Failure(pub Refusal);
+pub(crate) struct Failure(pub HttpError);
 
-impl From<Refusal> for Failure {
-    fn from(refusal: Refusal) -> Failure {
+impl From<HttpError> for Failure {
+    fn from(refusal: HttpError) -> Failure {
         Failure(refusal)
     }
 }

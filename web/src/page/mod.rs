@@ -27,8 +27,8 @@ use parking_lot::Mutex;
 use self::frame::Failure;
 pub(crate) use self::sign_in::ask_to_sign_in;
 pub(crate) use self::words::Inert;
+use crate::http_error::HttpError;
 use crate::recent::Recent;
-use crate::refusal::Refusal;
 use crate::server::Shared;
 
 /// What the page keeps between requests.
@@ -48,7 +48,7 @@ impl Memory {
 }
 
 pub(crate) fn private_routes() -> Router<Shared> {
-    let unknown = Failure(Refusal::new(StatusCode::NOT_FOUND, "there is no such page"));
+    let unknown = Failure(HttpError::new(StatusCode::NOT_FOUND, "there is no such page"));
     Router::new()
         .route("/", get(survey::overview))
         .route("/findings", get(survey::findings))

@@ -8,10 +8,10 @@ use kinquest_model::question::{ObjectQuestion, TimelineQuestion};
 use super::address::Address;
 use super::alike::{self, Alike};
 use super::explorer::Explorer;
-use super::frame::{Frame, View, render};
+use super::frame::{Frame, Rendered, render};
 use super::words::{Count, Meaning, Moment};
 use super::{assets, words};
-use crate::refusal::Refusal;
+use crate::http_error::HttpError;
 
 /// Findings after these are folded away, so that the timeline stays near the top.
 const FINDINGS_IN_SIGHT: usize = 3;
@@ -64,12 +64,12 @@ fn question(frame: &Frame) -> ObjectQuestion {
     }
 }
 
-pub(super) async fn verdict(frame: Frame) -> View {
+pub(super) async fn verdict(frame: Frame) -> Rendered {
     let question = question(&frame);
     let ObjectQuestion { object, namespace, uid, at, .. } = question.clone();
     // Or the whole cluster's timeline would be worked out before the mistake is noticed.
     if object.is_none() && uid.is_none() {
-        return Err(Refusal::invalid("name an object, as in /object?object=pod/web&namespace=shop").into());
+        return Err(HttpError::invalid("name an object, as in /object?object=pod/web&namespace=shop").into());
     }
     let family = TimelineQuestion { object, namespace, uid, at, ..TimelineQuestion::default() };
     let mut explorer = Explorer::open(&frame, family).await?;
@@ -89,7 +89,7 @@ struct State {
     hides_managers: bool,
 }
 
-pub(super) async fn state(frame: Frame) -> View {
+pub(super) async fn state(frame: Frame) -> Rendered {
     // Not `at`, which the links that lead away from here would carry on.
     let question = ObjectQuestion { at: frame.address.time("time")?.or(frame.at), ..question(&frame) };
     let mut shown = frame.app.ask(move |answers| answers.show(&question)).await?;

@@ -6,9 +6,9 @@ use http::StatusCode;
 use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 
 use super::assets;
-use super::frame::{Frame, View, render};
+use super::frame::{Frame, Rendered, render};
 use super::words::Moment;
-use crate::refusal::Refusal;
+use crate::http_error::HttpError;
 
 #[derive(Template)]
 #[template(path = "rule.html")]
@@ -19,8 +19,8 @@ struct Rule {
     html: String,
 }
 
-pub(super) async fn rule(Path(name): Path<String>, frame: Frame) -> View {
-    let unknown = || Refusal::new(StatusCode::NOT_FOUND, format!("there is no rule named {name}"));
+pub(super) async fn rule(Path(name): Path<String>, frame: Frame) -> Rendered {
+    let unknown = || HttpError::new(StatusCode::NOT_FOUND, format!("there is no rule named {name}"));
     let markdown = kinquest_query::pages::page(&name).ok_or_else(unknown)?;
     // Its links lead to other files of the manual, which are not served.
     let is_link = |event: &Event| matches!(event, Event::Start(Tag::Link { .. }) | Event::End(TagEnd::Link));

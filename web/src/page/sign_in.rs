@@ -8,7 +8,7 @@ use http::{HeaderMap, StatusCode, header};
 use serde::Deserialize;
 
 use super::{assets, words};
-use crate::refusal::Refusal;
+use crate::http_error::HttpError;
 use crate::server::{App, Shared};
 
 #[derive(Template)]
@@ -17,20 +17,20 @@ struct SignIn<'a> {
     /// The view that was asked for.
     next: &'a str,
     reviews_tokens: bool,
-    problem: Option<&'a Refusal>,
+    problem: Option<&'a HttpError>,
 }
 
 /// The form, in place of the view at `next`.
-pub(crate) fn ask_to_sign_in(app: &App, next: &str, refusal: Refusal) -> Response {
+pub(crate) fn ask_to_sign_in(app: &App, next: &str, refusal: HttpError) -> Response {
     let is_only_a_stranger = refusal.status == StatusCode::UNAUTHORIZED;
     form(app, next, &refusal, !is_only_a_stranger)
 }
 
-fn form(app: &App, next: &str, refusal: &Refusal, explain: bool) -> Response {
+fn form(app: &App, next: &str, refusal: &HttpError, explain: bool) -> Response {
     let view =
         SignIn { next, reviews_tokens: app.access.reviews_tokens(), problem: explain.then_some(refusal) };
     let page = Html(view.render().unwrap_or_default());
-    (refusal.status, [(header::WWW_AUTHENTICATE, crate::refusal::CHALLENGE)], page).into_response()
+    (refusal.status, [(header::WWW_AUTHENTICATE, crate::http_error::CHALLENGE)], page).into_response()
 }
 
 #[derive(Deserialize)]

@@ -10,10 +10,10 @@ use kinquest_model::{Ref, Source, Time};
 
 use super::address::Address;
 use super::alike::{self, Alike};
-use super::frame::{Frame, View, render};
+use super::frame::{Frame, Rendered, render};
 use super::words::{Count, Meaning, Moment};
 use super::{assets, words};
-use crate::refusal::Refusal;
+use crate::http_error::HttpError;
 
 /// How far back from the end of the record the front page looks for findings that have ended.
 const RECENT: Duration = Duration::from_secs(24 * 3600);
@@ -41,7 +41,7 @@ impl Overview {
     }
 }
 
-fn survey(frame: &Frame) -> Result<SurveyQuestion, Refusal> {
+fn survey(frame: &Frame) -> Result<SurveyQuestion, HttpError> {
     Ok(SurveyQuestion {
         namespace: frame.address.typed("namespace"),
         selector: frame.address.typed("selector"),
@@ -53,7 +53,7 @@ fn survey(frame: &Frame) -> Result<SurveyQuestion, Refusal> {
     })
 }
 
-pub(super) async fn overview(frame: Frame) -> View {
+pub(super) async fn overview(frame: Frame) -> Rendered {
     let question = survey(&frame)?;
     let end = frame.at.or(frame.status.coverage.to);
     let lately = SurveyQuestion { since: end.map(|end| end - RECENT), ..question.clone() };
@@ -128,7 +128,7 @@ impl Findings {
     }
 }
 
-pub(super) async fn findings(frame: Frame) -> View {
+pub(super) async fn findings(frame: Frame) -> Rendered {
     let question = survey(&frame)?;
     let offset = frame.address.number("offset")?.unwrap_or(0);
     let check = frame.app.ask(move |answers| answers.check(&question)).await?;
@@ -152,11 +152,11 @@ impl Pages {
 struct Found {
     frame: Frame,
     /// A mistyped kind or selector is shown beside the form, where it can be mended.
-    found: Result<Search, Refusal>,
+    found: Result<Search, HttpError>,
     pages: Pages,
 }
 
-pub(super) async fn search(frame: Frame) -> View {
+pub(super) async fn search(frame: Frame) -> Rendered {
     let address = &frame.address;
     let (text, kind) = (address.typed("text"), address.typed("kind"));
     let (text, kind) = match text.as_ref().and_then(|text| text.split_once('/')).filter(|_| kind.is_none()) {
@@ -187,7 +187,7 @@ struct Coverage {
     frame: Frame,
 }
 
-pub(super) async fn coverage(frame: Frame) -> View {
+pub(super) async fn coverage(frame: Frame) -> Rendered {
     render(&Coverage { frame })
 }
 

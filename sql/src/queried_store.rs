@@ -6,7 +6,7 @@ use std::sync::Arc;
 use kinquest_model::{Answers, History, Journal, Record, Time};
 use kinquest_query::Investigator;
 use kinquest_query::catalogue::Catalogue;
-use kinquest_store::{Block, Options, Pages, Reader, Store};
+use kinquest_store::{Block, Options, Pages, Reader, Scratch};
 
 use crate::error::{Result, failed};
 use crate::runtime::block_on;
@@ -23,7 +23,7 @@ pub struct Positions {
 }
 
 #[derive(Clone)]
-pub struct Recording {
+pub struct QueriedStore {
     pub id: String,
     pub cluster: String,
     pub reader: Arc<Reader>,
@@ -33,12 +33,12 @@ pub struct Recording {
     pub mask: Option<Mask>,
 }
 
-impl Recording {
-    pub fn new(reader: Arc<Reader>, catalogue: Catalogue) -> Result<Recording> {
+impl QueriedStore {
+    pub fn new(reader: Arc<Reader>, catalogue: Catalogue) -> Result<QueriedStore> {
         let known = reader.cluster()?;
         let name = [known.name, known.provider_id, known.uid].into_iter().find(|name| !name.is_empty());
         let investigator = Arc::new(Investigator::new(reader.clone(), catalogue));
-        Ok(Recording {
+        Ok(QueriedStore {
             id: reader.id().map_err(failed)?,
             cluster: name.unwrap_or_else(|| "default".to_owned()),
             answers: investigator.clone(),
@@ -54,21 +54,14 @@ impl Recording {
         catalogue: Catalogue,
         horizon: Option<Time>,
         fill: impl AsyncFnOnce(&dyn Journal) -> Result<()>,
-    ) -> Result<Recording> {
-        let folder =
-            tempfile::tempdir().map_err(|error| failed(format!("cannot make a temporary store: {error}")))?;
-        let path = folder.path().join("kinquest.db");
-        block_on(async {
-            let store = Store::open(&path, Options::shared()).await.map_err(failed)?;
-            let mut filled = fill(&store).await;
-            if let Some(horizon) = horizon {
-                filled = filled.and(store.set_horizon(horizon).await.map_err(failed));
-            }
-            filled.and(store.close().await.map_err(failed))
+    ) -> Result<QueriedStore> {
+        let reader = block_on(async {
+            let scratch = Scratch::create(Options::shared()).await.map_err(failed)?;
+            fill(scratch.store()).await?;
+            scratch.finish(horizon).await.map_err(failed)
         })?;
-        let recording =
-            Recording::new(Arc::new(Reader::temporary(&path, folder).map_err(failed)?), catalogue)?;
-        Ok(Recording { cluster: cluster.to_owned(), ..recording })
+        let recording = QueriedStore::new(Arc::new(reader), catalogue)?;
+        Ok(QueriedStore { cluster: cluster.to_owned(), ..recording })
     }
 
     pub fn history(&self) -> &dyn History {

@@ -9,45 +9,45 @@ use kinquest_model::answer::ErrorKind;
 pub(crate) const CHALLENGE: &str = "Bearer realm=\"kinquest\"";
 
 #[derive(Clone, Debug)]
-pub(crate) struct Refusal {
+pub(crate) struct HttpError {
     pub status: StatusCode,
     pub error: AnswerError,
 }
 
-impl Refusal {
-    pub fn new(status: StatusCode, message: impl Into<String>) -> Refusal {
+impl HttpError {
+    pub fn new(status: StatusCode, message: impl Into<String>) -> HttpError {
         // `not-found` is kept for objects, because it becomes the exit code for "no record".
         let is_callers_fault = status.is_client_error() && status != StatusCode::TOO_MANY_REQUESTS;
         let kind = if is_callers_fault { ErrorKind::Invalid } else { ErrorKind::Failed };
-        Refusal { status, error: AnswerError::new(kind, message) }
+        HttpError { status, error: AnswerError::new(kind, message) }
     }
 
-    pub fn invalid(message: impl Into<String>) -> Refusal {
-        Refusal::new(StatusCode::BAD_REQUEST, message)
+    pub fn invalid(message: impl Into<String>) -> HttpError {
+        HttpError::new(StatusCode::BAD_REQUEST, message)
     }
 
-    pub fn busy() -> Refusal {
-        Refusal::new(StatusCode::TOO_MANY_REQUESTS, "the server is busy with other questions")
+    pub fn busy() -> HttpError {
+        HttpError::new(StatusCode::TOO_MANY_REQUESTS, "the server is busy with other questions")
             .hint("try again in a few seconds")
     }
 
-    pub fn hint(self, hint: impl Into<String>) -> Refusal {
-        Refusal { error: self.error.hint(hint), ..self }
+    pub fn hint(self, hint: impl Into<String>) -> HttpError {
+        HttpError { error: self.error.hint(hint), ..self }
     }
 }
 
-impl From<AnswerError> for Refusal {
-    fn from(error: AnswerError) -> Refusal {
+impl From<AnswerError> for HttpError {
+    fn from(error: AnswerError) -> HttpError {
         let status = match error.kind {
             ErrorKind::NotFound => StatusCode::NOT_FOUND,
             ErrorKind::Invalid => StatusCode::BAD_REQUEST,
             ErrorKind::Failed => StatusCode::INTERNAL_SERVER_ERROR,
         };
-        Refusal { status, error }
+        HttpError { status, error }
     }
 }
 
-impl IntoResponse for Refusal {
+impl IntoResponse for HttpError {
     fn into_response(self) -> Response {
         let mut response = (self.status, Json(self.error)).into_response();
         let (name, value) = match self.status {
