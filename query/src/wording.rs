@@ -2,11 +2,6 @@
 
 use kinquest_model::Time;
 
-/// A service account as `namespace:name`; any other user as it is.
-pub fn short_user(user: &str) -> &str {
-    user.strip_prefix("system:serviceaccount:").unwrap_or(user)
-}
-
 /// The time of day in UTC. Answers carry full times beside their sentences.
 pub fn clock(time: Time) -> String {
     time.utc().format("%H:%M:%S").to_string()

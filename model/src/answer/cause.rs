@@ -1,6 +1,6 @@
 //! The root cause that a verdict leads with, and the path from it to the symptom.
 
-use super::{Actor, Confidence, FieldChange, Statement};
+use super::{Actor, Confidence, EntryKind, FieldChange, Statement};
 use crate::{Ref, Time};
 
 words! {
@@ -45,6 +45,8 @@ answers! {
 
     pub struct Trigger {
         pub at: Time,
+        /// `created`, `changed` or `deleted`.
+        pub kind: EntryKind,
         /// Null where no request is known to have made it.
         pub actor: Option<Actor>,
         pub object: Ref,

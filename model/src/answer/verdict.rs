@@ -150,6 +150,9 @@ answers! {
         /// The finalizer of `waitedOnBy` under which it waits; null for a pod's wait on its node.
         pub finalizer: Option<String>,
         pub reason: String,
+        /// `inferred` where the wait is only likely. Null from a server that is older than this field.
+        #[serde(default)]
+        pub confidence: Option<Confidence>,
         /// It waits for nothing else.
         pub leaf: bool,
         pub state: State,

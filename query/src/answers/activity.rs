@@ -3,13 +3,15 @@
 use std::collections::{BTreeSet, HashSet};
 use std::rc::Rc;
 
-use kinquest_model::answer::{Entry, EntryKind, ErrorKind};
+use kinquest_model::answer::{Entry, EntryKind, ErrorKind, Statement};
 use kinquest_model::{
-    AnswerError, GroupResource, Limit, ObjectKey, Request, RequestFilter, Source, Span, Time, service_account,
+    AnswerError, GroupResource, Limit, ObjectKey, Request, RequestFilter, Source, Span, Time, say,
+    service_account,
 };
 
-use super::entries::{folded, request_entry};
-use super::steps::{describe_fields, steps};
+use super::entries::request_entry;
+use super::folding::{describe_fields, fold_repeats};
+use super::steps::steps;
 use crate::attribution::CREDENTIAL_ID;
 use crate::case::Case;
 use crate::lives::{Life, MAX_MEMBERS, Relative, holds};
@@ -70,7 +72,7 @@ pub fn of(
             .filter(|_| entry.kind == EntryKind::Request)
             .and_then(|life| effect(case, life, request, position + MAX_DESCRIBED >= requests.len()))
         {
-            (entry.kind, entry.summary) = (kind, summary);
+            (entry.kind, entry.summary, entry.statement) = (kind, case.text(&summary), summary);
             entry.resource_version =
                 request.reply().map(|reply| reply.resource_version).filter(|_| kind != EntryKind::Deleted);
         }
@@ -82,7 +84,7 @@ pub fn of(
         }));
     }
     entries.sort_by_key(|entry| entry.time);
-    Ok((members, folded(entries), requests.len() > limit * READ_AHEAD))
+    Ok((members, fold_repeats(entries), requests.len() > limit * READ_AHEAD))
 }
 
 /// The life that a request named.
@@ -106,29 +108,34 @@ fn hit(case: &Case, request: &Request) -> Option<Rc<Life>> {
 }
 
 /// What a request did to a life, where the record shows that.
-fn effect(case: &Case, life: &Life, request: &Rc<Request>, with_fields: bool) -> Option<(EntryKind, String)> {
+fn effect(
+    case: &Case,
+    life: &Life,
+    request: &Rc<Request>,
+    with_fields: bool,
+) -> Option<(EntryKind, Statement)> {
     let is_it =
         |other: Option<Rc<Request>>| other.is_some_and(|other| other.natural_key() == request.natural_key());
     if !request.may_have_taken_effect() || !request.is_write() {
         return None;
     } else if request.is_deletion() {
         let (kind, summary) = if life.stamped.is_some() {
-            (EntryKind::Stamped, "deletion asked for")
+            (EntryKind::Stamped, say!("deletion asked for"))
         } else {
-            (EntryKind::Deleted, "deleted")
+            (EntryKind::Deleted, say!("deleted"))
         };
-        let summary = if request.is_eviction() { "evicted" } else { summary };
-        return is_it(case.deletions.of(life)?.request.clone()).then(|| (kind, summary.to_owned()));
+        let summary = if request.is_eviction() { say!("evicted") } else { summary };
+        return is_it(case.deletions.of(life)?.request.clone()).then_some((kind, summary));
     } else if request.is_creation() {
-        return Some((EntryKind::Created, "created".to_owned()));
+        return Some((EntryKind::Created, say!("created")));
     }
     let is_near = |time: Time| request.span().widened(SLOW_DELIVERY * 4).contains(time);
     let finalizer = holds(life).iter().find_map(|hold| {
         if hold.until.is_some_and(is_near) && is_it(case.authors.remover(life, hold)) {
-            return Some((EntryKind::FinalizerRemoved, format!("removed the finalizer {}", hold.name)));
+            return Some((EntryKind::FinalizerRemoved, say!("removed the finalizer {}", hold.name)));
         }
         (is_near(hold.added.time()) && is_it(case.authors.adder(life, hold)))
-            .then(|| (EntryKind::FinalizerAdded, format!("added the finalizer {}", hold.name)))
+            .then(|| (EntryKind::FinalizerAdded, say!("added the finalizer {}", hold.name)))
     });
     if finalizer.is_some() || !with_fields {
         return finalizer;
@@ -163,9 +170,11 @@ fn token_origins(case: &Case, requests: &[Rc<Request>]) -> Vec<Entry> {
             };
             if used.contains(&(account, id.as_str())) {
                 let entry = request_entry(case, &case.record.kinds().reference(&key, ""), request);
+                let statement = say!("minted the token {}, which this identity used", id);
                 entries.push(Entry {
                     kind: EntryKind::TokenMinted,
-                    summary: format!("minted the token {id}, which this identity used"),
+                    summary: case.text(&statement),
+                    statement,
                     ..entry
                 });
             }

@@ -2,24 +2,24 @@
 
 use std::rc::Rc;
 
-use kinquest_model::answer::{CitationKind, Entry, EntryKind};
-use kinquest_model::{Change, Ref, Request, Source, Span, Time};
+use kinquest_model::answer::{CitationKind, Clock, Entry, EntryKind, Fact, Statement};
+use kinquest_model::{Change, Ref, Request, Source, Span, Time, say};
 
-use super::steps::{Step, describe_fields, requests_around, steps};
+use super::folding::{describe_fields, fold_repeats};
+use super::steps::{Step, requests_around, steps};
 use crate::case::Case;
 use crate::lives::{Life, Turn};
 use crate::record::Reading;
-use crate::wording::{clipped, listed};
 
-pub fn entry(time: Time, kind: EntryKind, object: &Ref, summary: String) -> Entry {
+pub fn entry(time: Time, kind: EntryKind, object: &Ref, statement: Statement) -> Entry {
     Entry {
         time,
         kind,
         object: object.clone(),
         lane: None,
         actor: None,
-        summary,
-        statement: Default::default(),
+        summary: statement.text(Clock::DATED),
+        statement,
         resource_version: None,
         request: None,
         count: 1,
@@ -41,51 +41,51 @@ fn step_entries(case: &Case, life: &Life, step: &Step) -> Vec<Entry> {
         .map(|turn| &turn.shape.finalizers)
         .filter(|names| !names.is_empty())
     {
-        Some(names) => format!(", held by {}", listed(names)),
-        None => String::new(),
+        Some(names) => say!(", held by {}", Fact::list(names)),
+        None => Statement::default(),
     };
     let mut said = match revision.change {
-        Change::Added if step.added.is_empty() => vec![(EntryKind::Created, "created".to_owned())],
+        Change::Added if step.added.is_empty() => vec![(EntryKind::Created, say!("created"))],
         Change::Added => {
-            vec![(EntryKind::Created, format!("created with the finalizer {}", listed(&step.added)))]
+            vec![(EntryKind::Created, say!("created with the finalizer {}", Fact::list(&step.added)))]
         }
         _ if step.before.is_null() && revision.change != Change::Deleted => {
             let state = if life.is_deleted_by(revision.time) {
-                format!(", Terminating{}", holding(life.turn_at(revision.time)))
+                say!(", Terminating{}", holding(life.turn_at(revision.time)))
             } else {
-                String::new()
+                Statement::default()
             };
-            vec![(EntryKind::Listed, format!("first seen{state}"))]
+            vec![(EntryKind::Listed, say!("first seen{}", state))]
         }
         _ => {
             let stamp = step.is_stamp.then(|| {
-                (EntryKind::Stamped, format!("deletion asked for{}", holding(life.turn_at(revision.time))))
+                (EntryKind::Stamped, say!("deletion asked for{}", holding(life.turn_at(revision.time))))
             });
             let added = step
                 .added
                 .iter()
                 .filter(|_| !step.is_stamp)
-                .map(|name| (EntryKind::FinalizerAdded, format!("added the finalizer {name}")));
+                .map(|name| (EntryKind::FinalizerAdded, say!("added the finalizer {}", name)));
             let removed = step
                 .removed
                 .iter()
-                .map(|name| (EntryKind::FinalizerRemoved, format!("removed the finalizer {name}")));
+                .map(|name| (EntryKind::FinalizerRemoved, say!("removed the finalizer {}", name)));
             stamp.into_iter().chain(added).chain(removed).collect()
         }
     };
     if revision.change == Change::Deleted {
-        said.push((EntryKind::Deleted, if life.stamped.is_some() { "gone" } else { "deleted" }.to_owned()));
+        said.push((EntryKind::Deleted, if life.stamped.is_some() { say!("gone") } else { say!("deleted") }));
     } else if said.is_empty() {
         said.push((EntryKind::Changed, describe_fields(&step.fields)));
     }
     let late = if revision.relisted {
-        " (found by relisting)"
+        say!(" (found by relisting)")
     } else if revision.since.is_some() {
-        " (seen late)"
+        say!(" (seen late)")
     } else {
-        ""
+        Statement::default()
     };
-    let make = |(kind, summary): (EntryKind, String)| {
+    let make = |(kind, summary): (EntryKind, Statement)| {
         // Whoever removes the last finalizer is not the deleter.
         let maker = step
             .maker
@@ -95,7 +95,7 @@ fn step_entries(case: &Case, life: &Life, step: &Step) -> Vec<Entry> {
         let resource_version = Some(revision.resource_version.clone()).filter(|version| !version.is_empty());
         with_request(
             case,
-            Entry { resource_version, ..entry(time, kind, &life.object, summary + late) },
+            Entry { resource_version, ..entry(time, kind, &life.object, summary.and(late.clone())) },
             maker,
         )
     };
@@ -106,28 +106,32 @@ fn step_entries(case: &Case, life: &Life, step: &Step) -> Vec<Entry> {
 pub fn request_entry(case: &Case, object: &Ref, request: &Rc<Request>) -> Entry {
     let action = request.action();
     let (kind, summary) = match request.code() {
-        Some(code) if request.failed() => (
-            EntryKind::Refused,
-            format!("{action} refused with {code}: {}", clipped(request.message()))
-                .trim_end_matches([':', ' '])
-                .to_owned(),
-        ),
+        Some(code) if request.failed() => {
+            let message =
+                Some(request.message()).filter(|it| !it.is_empty()).map(|it| say!(": {}", Fact::quote(it)));
+            (EntryKind::Refused, say!("{} refused with {}{}", action, code.to_string(), message))
+        }
         _ if ["exec", "attach", "portforward"].contains(&request.subresource.as_str()) => {
             let query = request.uri.split_once('?').map_or("", |(_, query)| query);
             let command: Vec<_> = form_urlencoded::parse(query.as_bytes())
                 .filter(|(key, _)| key == "command")
                 .map(|(_, word)| word)
                 .collect();
-            (EntryKind::Exec, clipped(&format!("{action} {}", command.join(" "))))
+            (
+                EntryKind::Exec,
+                say!("{}", action)
+                    .and((!command.is_empty()).then(|| say!(" {}", Fact::Quote(command.join(" "))))),
+            )
         }
-        _ if request.is_dry_run() => (EntryKind::Request, format!("{action} as a dry run")),
-        _ if request.subresource == "token" => (EntryKind::Request, "minted a token".to_owned()),
+        _ if request.is_dry_run() => (EntryKind::Request, say!("{} as a dry run", action)),
+        _ if request.subresource == "token" => (EntryKind::Request, say!("minted a token")),
         _ if request.verb == "deletecollection" => {
             let selectors =
                 ["labelSelector", "fieldSelector"].iter().filter_map(|name| request.query_parameter(name));
-            (EntryKind::Request, clipped(&format!("{action} {}", selectors.collect::<Vec<_>>().join(","))))
+            let selectors = Some(selectors.collect::<Vec<_>>().join(",")).filter(|it| !it.is_empty());
+            (EntryKind::Request, say!("{}{}", action, selectors.map(|it| say!(" {}", Fact::Quote(it)))))
         }
-        _ => (EntryKind::Request, action),
+        _ => (EntryKind::Request, say!("{}", action)),
     };
     with_request(case, entry(request.received, kind, object, summary), Some(request))
 }
@@ -147,7 +151,7 @@ pub fn life_entries(case: &Case, life: &Life, span: Span, limit: usize) -> (Vec<
         let creation = case.creations.of(life);
         entries.push(with_request(
             case,
-            entry(life.born, EntryKind::Created, &life.object, "created".to_owned()),
+            entry(life.born, EntryKind::Created, &life.object, say!("created")),
             creation.as_ref(),
         ));
         told.extend(creation);
@@ -161,13 +165,13 @@ pub fn life_entries(case: &Case, life: &Life, span: Span, limit: usize) -> (Vec<
         if !is_told {
             let is_held = life.stamped.is_some() || life.disappearance.is_some();
             let (kind, summary) = if is_held {
-                (EntryKind::Stamped, "deletion asked for")
+                (EntryKind::Stamped, say!("deletion asked for"))
             } else {
-                (EntryKind::Deleted, "deleted")
+                (EntryKind::Deleted, say!("deleted"))
             };
             entries.push(with_request(
                 case,
-                entry(attribution.at, kind, &life.object, summary.to_owned()),
+                entry(attribution.at, kind, &life.object, summary),
                 attribution.request.as_ref(),
             ));
             told.extend(attribution.request.clone());
@@ -197,9 +201,8 @@ pub fn life_entries(case: &Case, life: &Life, span: Span, limit: usize) -> (Vec<
     for said in case.remarks.events_said(life, span).into_iter().chain(case.remarks.logs_said(life, span)) {
         let remark = said.remark;
         let kind = if remark.kind == CitationKind::Log { EntryKind::Log } else { EntryKind::Event };
-        let speaker =
-            remark.controller.or(remark.speaker).map(|speaker| format!(" ({speaker})")).unwrap_or_default();
-        let summary = format!("{}: {}{speaker}", remark.reason, clipped(&remark.message));
+        let speaker = remark.controller.or(remark.speaker).map(|speaker| say!(" ({})", speaker));
+        let summary = say!("{}: {}{}", remark.reason, Fact::Quote(remark.message), speaker);
         entries.push(Entry {
             count: remark.count,
             last: (remark.count > 1).then_some(remark.to),
@@ -212,26 +215,5 @@ pub fn life_entries(case: &Case, life: &Life, span: Span, limit: usize) -> (Vec<
         });
     }
     entries.sort_by_key(|entry| entry.time);
-    (folded(entries), truncated)
-}
-
-/// Folds refusals and plain requests that repeat with nothing else happening to the object in between.
-pub fn folded(entries: Vec<Entry>) -> Vec<Entry> {
-    let is_foldable = |entry: &Entry| matches!(entry.kind, EntryKind::Refused | EntryKind::Request);
-    let user = |entry: &Entry| entry.actor.as_ref().map(|actor| actor.user.clone());
-    let mut kept: Vec<Entry> = Vec::new();
-    for entry in entries {
-        let recent =
-            kept.iter_mut().rev().take(50).filter(|it| {
-                it.object == entry.object && !matches!(it.kind, EntryKind::Event | EntryKind::Log)
-            });
-        let same = recent
-            .take_while(|it| is_foldable(it))
-            .find(|it| it.kind == entry.kind && it.summary == entry.summary && user(it) == user(&entry));
-        match same {
-            Some(first) => (first.count, first.last) = (first.count + 1, Some(entry.time)),
-            None => kept.push(entry),
-        }
-    }
-    kept
+    (fold_repeats(entries), truncated)
 }

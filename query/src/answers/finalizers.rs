@@ -4,12 +4,12 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use kinquest_model::Time;
-use kinquest_model::answer::{Finalizer, Handler, HandlerBasis, HandlerCandidate, HandlerState};
+use kinquest_model::answer::{Finalizer, Handler, HandlerBasis, HandlerCandidate, HandlerState, short_user};
 
 use crate::attribution::{Identified, finalizer_manager};
 use crate::case::Case;
 use crate::lives::{Hold, Life, last_holds};
-use crate::wording::{listed, short_user};
+use crate::wording::listed;
 
 pub fn finalizers(case: &Case, life: &Rc<Life>) -> Vec<Finalizer> {
     let holds = last_holds(life);

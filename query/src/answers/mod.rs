@@ -5,6 +5,7 @@ mod check;
 mod deletion;
 mod entries;
 mod finalizers;
+mod folding;
 mod notes;
 mod object;
 mod resolve;

@@ -1,12 +1,11 @@
 //! The limits of an answer, and what would lift them.
 
-use kinquest_model::answer::State;
+use kinquest_model::answer::{State, short_user};
 use kinquest_model::{LifeFilter, Request, Source, Span, Time, spoken};
 
 use crate::case::Case;
 use crate::lives::Life;
 use crate::record::{Reading, SECOND};
-use crate::wording::{clock, short_user};
 
 /// A watch that lasted less than this was a snapshot.
 const SNAPSHOT: std::time::Duration = std::time::Duration::from_millis(1);
@@ -77,7 +76,10 @@ pub fn of_survey(case: &Case, namespace: Option<&str>) -> Vec<String> {
 
 /// Requests that the verdict does not rest on, but that change how it reads.
 fn of_other_deletes(case: &Case, life: &Life) -> Option<String> {
-    let (by, at) = (|it: &Request| short_user(it.username()).to_owned(), |it: &Request| clock(it.received));
+    let (by, at) = (
+        |it: &Request| short_user(it.username()).to_owned(),
+        |it: &Request| case.record.clock().seconds(it.received),
+    );
     let Some(attribution) = case.deletions.of(life) else {
         let unseen =
             life.turns.is_empty().then(|| case.askings.of(life, Span::new(life.born, case.record.now())))?;
@@ -143,7 +145,7 @@ pub fn other_cluster(case: &Case, life: &Life) -> Option<String> {
         let found = named.iter().find(|other| resources.contains(&&other.key.resource) && is_near(other) && is_there(other))?;
         Some(format!(
             "At {} its controller said that {} was not found, but that is recorded as live: the controller may be using another cluster.",
-            clock(said.remark.to),
+            case.record.clock().seconds(said.remark.to),
             found.object
         ))
     })

@@ -10,7 +10,6 @@ use crate::attribution::{Edit, Write, maker_among};
 use crate::case::Case;
 use crate::lives::Life;
 use crate::record::{Reading, SECOND, SLOWEST_DELIVERY};
-use crate::wording::listed;
 
 pub struct Step {
     pub revision: Revision,
@@ -101,44 +100,4 @@ pub fn steps(case: &Case, life: &Life, span: Span, limit: usize) -> (Vec<Step>, 
         (before, old) = (after, new);
     }
     (steps, truncated)
-}
-
-/// The first two steps of a path: `status.conditions` for `status.conditions[type=Ready].status`.
-fn top_of(path: &str) -> &str {
-    path.match_indices(['.', '[']).nth(1).map_or(path, |(end, _)| &path[..end])
-}
-
-pub fn describe_fields(fields: &[FieldChange]) -> String {
-    let scalar = |value: &Option<Value>| {
-        value
-            .as_ref()
-            .filter(|it| !it.is_object() && !it.is_array())
-            .map(|it| it.as_str().map_or_else(|| it.to_string(), str::to_owned))
-    };
-    let short = |value: &Option<Value>| {
-        scalar(value).filter(|text| text.len() <= 40 && !kinquest_model::redact::is_hash(text))
-    };
-    let telling: Vec<_> = fields
-        .iter()
-        .filter(|field| !["metadata.generation", "status.observedGeneration"].contains(&field.path.as_str()))
-        .collect();
-    match telling[..] {
-        [] => "changed nothing of substance".to_owned(),
-        [only] if short(&only.before).is_some() && short(&only.after).is_some() => {
-            format!(
-                "{}: {} → {}",
-                only.path,
-                short(&only.before).unwrap_or_default(),
-                short(&only.after).unwrap_or_default()
-            )
-        }
-        _ => {
-            // Many changes under one field read better as that field.
-            let is_many = telling.len() > 3;
-            let mut paths: Vec<_> =
-                telling.iter().map(|field| if is_many { top_of(&field.path) } else { &field.path }).collect();
-            paths.dedup();
-            format!("changed {}", listed(paths))
-        }
-    }
 }

@@ -8,6 +8,7 @@ use kinquest_model::question::TimelineQuestion;
 use kinquest_model::{AnswerError, LifeFilter, Span, Time};
 
 use super::entries::life_entries;
+use super::folding::changes_only;
 use super::resolve::{resolve, target};
 use super::{activity, notes};
 use crate::case::Case;
@@ -67,9 +68,7 @@ pub fn timeline(inquiry: &Inquiry, question: &TimelineQuestion) -> Result<Timeli
                 if is_subject(&member.life) { limit } else { share },
             );
             if member.life.is("nodes") && is_referent {
-                own.retain(|entry| {
-                    !entry.summary.starts_with("status.") && !entry.summary.starts_with("changed status.")
-                });
+                own.retain(|entry| !changes_only(entry, &["status"]));
             }
             entries.extend(own);
             truncated |= is_cut;

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use kinquest_model::answer::{Citation, Confidence, Statement, Via};
+use kinquest_model::answer::{Citation, Confidence, Statement, Via, short_user};
 use kinquest_model::{Request, Span, Time};
 
 use super::infer::Inference;
@@ -10,7 +10,6 @@ use super::join::Join;
 use crate::lives::{Asked, Life, LifeId, cite, cite_stamp, cite_state};
 use crate::memo::Memo;
 use crate::record::Reading;
-use crate::wording::short_user;
 
 pub struct Attribution {
     pub at: Time,

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 use std::time::Duration;
 
-use kinquest_model::answer::{Actor, HandlerState};
+use kinquest_model::answer::{Actor, HandlerState, short_user};
 use kinquest_model::{
     Change, GroupResource, Limit, ObjectKey, Request, RequestFilter, Span, Time, service_account,
 };
@@ -14,7 +14,7 @@ use super::deletions::Deletions;
 use super::handlers::Identified;
 use crate::lives::{Life, Lives, Ties, condition};
 use crate::record::{Chronicle, Reading};
-use crate::wording::{clock, short_user};
+use crate::wording::clock;
 
 /// A handler is alive if it was heard from within this long.
 const RECENTLY: Duration = Duration::from_secs(120);

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 use std::time::Duration;
 
-use kinquest_model::answer::Via;
+use kinquest_model::answer::{Via, short_user};
 use kinquest_model::{Pick, Span, Time};
 use serde::Deserialize;
 use serde_json::Value;
@@ -14,7 +14,7 @@ use super::deletions::Deletions;
 use super::infer::{Inference, disruption};
 use crate::lives::{Life, Lives, Ties};
 use crate::record::{Chronicle, Reading, SECOND};
-use crate::wording::{clock, listed, short_user};
+use crate::wording::{clock, listed};
 
 #[derive(Deserialize)]
 struct Workload<'a> {

@@ -1,6 +1,6 @@
 //! What a request says about who sent it and what it hit.
 
-use kinquest_model::answer::{Citation, CitationKind, RequestNote};
+use kinquest_model::answer::{Citation, CitationKind, RequestNote, short_user};
 use kinquest_model::{Ref, Request, Source, service_account};
 use serde::Deserialize;
 
@@ -102,13 +102,13 @@ pub trait Reading {
         }
     }
 
-    /// A program that reconciles, as opposed to a person or a script at a command line.
+    /// A program that reconciles, as opposed to a person, a script or a test, whatever account those have.
     fn is_controller(&self) -> bool {
         let agent = &self.request().user_agent;
         let is_system = self.username().starts_with("system:") && self.username() != "system:admin";
-        // An operator that is run from a laptop or under envtest has a person's credentials.
-        let is_own_build = agent.ends_with("kubernetes/$Format") && !is_command_line(agent);
-        is_system || is_own_build
+        // An operator that is run from a laptop has a person's credentials.
+        let is_own_build = agent.ends_with("kubernetes/$Format") || agent.starts_with("kopf/");
+        (is_system || is_own_build) && !is_command_line(agent) && !is_test(agent)
     }
 
     fn note(&self) -> RequestNote {
@@ -147,7 +147,7 @@ pub trait Reading {
         Citation {
             kind: CitationKind::Request,
             time: request.received,
-            summary: format!("{} by {}{outcome}", self.action(), self.username()),
+            summary: format!("{} by {}{outcome}", self.action(), short_user(self.username())),
             object: Some(object.clone()),
             resource_version: None,
             request: Some(self.note()),
@@ -163,4 +163,9 @@ impl Reading for Request {
 
 pub fn is_command_line(user_agent: &str) -> bool {
     ["kubectl", "oc/", "k9s", "curl", "Helm", "helm"].iter().any(|tool| user_agent.starts_with(tool))
+}
+
+/// A `go test` binary, by its user agent or its field manager.
+pub fn is_test(program: &str) -> bool {
+    program.split('/').next().is_some_and(|name| name.ends_with(".test"))
 }

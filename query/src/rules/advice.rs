@@ -1,5 +1,6 @@
 //! Next steps and phrases that several rules share.
 
+use kinquest_model::answer::short_user;
 use kinquest_model::{Ref, shell_word};
 use serde_json::json;
 
@@ -7,7 +8,7 @@ use crate::case::Case;
 use crate::lives::{Life, last_holds};
 use crate::record::Reading;
 use crate::waits::Stall;
-use crate::wording::{clock, short_user};
+use crate::wording::clock;
 
 pub fn timeline(object: &Ref) -> String {
     format!("kinquest timeline {}", object.arguments())

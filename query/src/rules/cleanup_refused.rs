@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 use std::time::Duration;
 
-use kinquest_model::answer::{Confidence, Severity};
+use kinquest_model::answer::{Confidence, Severity, short_user};
 use kinquest_model::{Limit, Request, RequestFilter, Span, Time};
 
 use super::advice;
@@ -14,7 +14,7 @@ use crate::case::Case;
 use crate::lives::{Life, label};
 use crate::record::Reading;
 use crate::waits::Stall;
-use crate::wording::{short_user, times};
+use crate::wording::times;
 
 const KEEPS_FAILING: usize = 3;
 

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use kinquest_model::answer::{Citation, Confidence, Severity};
+use kinquest_model::answer::{Citation, Confidence, Severity, short_user};
 use kinquest_model::{Request, Source, Span, Time};
 
 use super::advice;
@@ -10,7 +10,7 @@ use super::draft::Draft;
 use crate::case::Case;
 use crate::lives::{Life, Said, label};
 use crate::record::{Reading, SECOND};
-use crate::wording::{agreeing, clock, listed, short_user, times};
+use crate::wording::{agreeing, clock, listed, times};
 
 struct Attempts {
     requests: Vec<Rc<Request>>,

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
-use kinquest_model::answer::{Confidence, Severity};
+use kinquest_model::answer::{Confidence, Severity, short_user};
 use kinquest_model::{Span, spoken};
 
 use super::advice;
@@ -12,7 +12,7 @@ use super::intent::{LONGEST_ROUND, REPEATS, spec_changed};
 use crate::case::Case;
 use crate::lives::Life;
 use crate::record::Reading;
-use crate::wording::{listed, short_user};
+use crate::wording::listed;
 
 /// How many of the latest rounds are read for their actors.
 const SAMPLED: usize = 10;

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
-use kinquest_model::answer::{Confidence, Severity};
+use kinquest_model::answer::{Confidence, Severity, short_user};
 use kinquest_model::{Request, spoken};
 
 use super::advice;
@@ -12,7 +12,7 @@ use super::intent::{LONGEST_ROUND, REPEATS};
 use crate::case::Case;
 use crate::lives::{Hold, Life, cite, holds};
 use crate::record::Reading;
-use crate::wording::{listed, short_user};
+use crate::wording::listed;
 
 pub fn check(case: &Case, life: &Rc<Life>) -> Vec<Draft> {
     let mut by_name: BTreeMap<&str, Vec<Hold<'_>>> = BTreeMap::new();

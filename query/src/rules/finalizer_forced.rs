@@ -3,14 +3,14 @@
 use std::rc::Rc;
 
 use kinquest_model::Request;
-use kinquest_model::answer::{Confidence, Severity};
+use kinquest_model::answer::{Confidence, Severity, short_user};
 
 use super::advice;
 use super::draft::Draft;
 use crate::case::Case;
 use crate::lives::{Hold, Life, cite_stamp, last_holds};
 use crate::record::{Reading, is_command_line};
-use crate::wording::{clock, short_user};
+use crate::wording::clock;
 
 pub fn check(case: &Case, life: &Rc<Life>) -> Vec<Draft> {
     let holds = last_holds(life);

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use kinquest_model::answer::Confidence;
+use kinquest_model::answer::{Confidence, short_user};
 use kinquest_model::{Pick, Span, Time};
 
 use super::advice;
@@ -13,7 +13,7 @@ use crate::case::Case;
 use crate::lives::{Life, cite};
 use crate::record::Reading;
 use crate::waits::Stall;
-use crate::wording::{counted, listed, short_user};
+use crate::wording::{counted, listed};
 
 pub fn check(case: &Case, life: &Rc<Life>) -> Vec<Draft> {
     let Some(stall) = case.stalls.of(life) else { return Vec::new() };

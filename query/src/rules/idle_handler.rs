@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use kinquest_model::answer::{Confidence, HandlerState, Severity};
+use kinquest_model::answer::{Confidence, HandlerState, Severity, short_user};
 use kinquest_model::{Change, Limit, Pick, Request, RequestFilter, Source, Span, Time, spoken};
 
 use super::advice;
@@ -12,7 +12,7 @@ use crate::case::Case;
 use crate::lives::{Life, last_holds};
 use crate::record::{Reading, SECOND, USUAL_DELIVERY};
 use crate::waits::Stall;
-use crate::wording::{clock, short_user};
+use crate::wording::clock;
 
 pub fn check(case: &Case, life: &Rc<Life>) -> Vec<Draft> {
     let Some(stall) = case.stalls.of(life) else { return Vec::new() };

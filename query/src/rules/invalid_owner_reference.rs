@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use kinquest_model::answer::{Confidence, Severity, Via};
+use kinquest_model::answer::{Confidence, Severity, Via, short_user};
 use kinquest_model::{ObjectKey, Owner, Span, Time};
 
 use super::advice;
@@ -11,7 +11,7 @@ use crate::attribution::Edit;
 use crate::case::Case;
 use crate::lives::{Life, Turn, cite};
 use crate::record::{Reading, SECOND, SLOWEST_DELIVERY};
-use crate::wording::{clock, short_user};
+use crate::wording::clock;
 
 pub fn check(case: &Case, life: &Rc<Life>) -> Vec<Draft> {
     diagnose(case, life).into_iter().collect()

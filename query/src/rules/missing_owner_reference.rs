@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use kinquest_model::answer::Severity;
+use kinquest_model::answer::{Severity, short_user};
 use kinquest_model::{LifeFilter, Owner, Span};
 
 use super::advice;
@@ -10,7 +10,6 @@ use super::draft::Draft;
 use crate::case::Case;
 use crate::lives::{Life, cite_state};
 use crate::record::Reading;
-use crate::wording::short_user;
 
 const PEERS: usize = 100;
 

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use kinquest_model::answer::{Confidence, Severity};
+use kinquest_model::answer::{Confidence, Severity, short_user};
 use kinquest_model::{Limit, Request, RequestFilter, Span};
 
 use super::advice;
@@ -10,7 +10,7 @@ use super::draft::Draft;
 use crate::case::Case;
 use crate::lives::Life;
 use crate::record::{DEFINITIONS, Reading};
-use crate::wording::{clock, short_user};
+use crate::wording::clock;
 
 pub fn check(case: &Case, life: &Rc<Life>) -> Vec<Draft> {
     diagnose(case, life).into_iter().collect()

@@ -3,14 +3,14 @@
 use std::rc::Rc;
 
 use kinquest_model::Time;
-use kinquest_model::answer::{Confidence, Severity};
+use kinquest_model::answer::{Confidence, Severity, short_user};
 
 use super::advice;
 use super::draft::Draft;
 use crate::case::Case;
 use crate::lives::Life;
 use crate::record::{Reading, SECOND, USUAL_DELIVERY};
-use crate::wording::{clock, short_user};
+use crate::wording::clock;
 
 pub fn check(case: &Case, life: &Rc<Life>) -> Vec<Draft> {
     diagnose(case, life).into_iter().collect()

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use kinquest_model::answer::Citation;
+use kinquest_model::answer::{Citation, short_user};
 use kinquest_model::{Change, Pick, Ref, Request, Span, Time, shell_word};
 
 use super::advice;
@@ -10,7 +10,7 @@ use crate::attribution::{Edit, grant, subjects};
 use crate::case::Case;
 use crate::lives::{Life, cite};
 use crate::record::{Reading, SLOW_DELIVERY};
-use crate::wording::{between, clipped, clock, short_user};
+use crate::wording::{between, clipped, clock};
 
 /// Why the API server refused a request. A routine 404 or 409 is none of these.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]

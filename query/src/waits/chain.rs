@@ -53,6 +53,7 @@ impl Chain {
                 waited_on_by: wait.waiter.object.clone(),
                 finalizer: wait.finalizer.clone(),
                 reason: wait.reason.clone(),
+                confidence: None,
                 leaf: *is_leaf,
                 state,
                 held_by: if state == State::Terminating {
