@@ -11,7 +11,7 @@ use kinquest_store::{Options, Reader, Store};
 
 use crate::error::usage;
 use crate::open::{DEMO_STORE, DbArgs, investigate};
-use crate::render::{self, Page, style};
+use crate::render::{Page, style};
 
 const RECORDING: &[u8] = include_bytes!("../../demo/recording.jsonl.zst");
 const RECORDS_IN_A_BATCH: usize = 1000;
@@ -71,7 +71,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         let verdict = answers.why(&ObjectQuestion { object, namespace, ..ObjectQuestion::default() })?;
         page.gap().put(style::FAINT, &format!("# {symptom}")).end();
         page.put(style::ACCENT, &format!("$ {}", command(&why(incident)))).end();
-        render::verdict(&mut page, &verdict);
+        page.show(&kinquest_present::answers::verdict(&verdict, page.detail()));
     }
 
     let further = others.iter().map(|incident| (incident.0, why(incident)));

@@ -6,7 +6,7 @@ use kinquest_model::question::{DiffQuestion, ObjectQuestion};
 
 use crate::flags::{RangeArgs, TargetArgs};
 use crate::open::SourceArgs;
-use crate::render::{self, OutputArgs};
+use crate::render::OutputArgs;
 
 /// Show what changed in an object, field by field, and who changed it
 #[derive(Debug, clap::Args)]
@@ -50,6 +50,6 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
             limit: args.limit,
         })
     };
-    args.output.format.print_each(&args.target.resolve(&*answers)?, ask, render::diffs)?;
+    args.output.format.print_each(&args.target.resolve(&*answers)?, ask, kinquest_present::answers::diffs)?;
     Ok(ExitCode::SUCCESS)
 }

@@ -32,7 +32,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
                 .hint("`kinquest why` learns a finalizer's handler from the record, and --catalogue adds your own entries")
                 .into());
         }
-        Some((rule, _)) => render::markdown(&mut out, page(rule)?),
+        Some((rule, _)) => render::manual(&mut out, page(rule)?),
     }
     out.print()?;
     Ok(ExitCode::SUCCESS)

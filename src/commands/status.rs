@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use crate::open::SourceArgs;
-use crate::render::{self, OutputArgs};
+use crate::render::OutputArgs;
 
 /// Say what is recorded, from which sources, and where the gaps are
 #[derive(Debug, clap::Args)]
@@ -16,6 +16,6 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
-    args.output.format.print(&args.source.answers()?.status()?, render::status)?;
+    args.output.format.show(&args.source.answers()?.status()?, kinquest_present::answers::status)?;
     Ok(ExitCode::SUCCESS)
 }

@@ -6,7 +6,7 @@ use kinquest_model::question::SurveyQuestion;
 
 use crate::flags::{ScopeArgs, StallArgs, When};
 use crate::open::SourceArgs;
-use crate::render::{self, OutputArgs};
+use crate::render::OutputArgs;
 use crate::snapshot::LiveArgs;
 
 /// List everything that hangs in deletion, grouped by root cause
@@ -38,6 +38,6 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let question = SurveyQuestion { at, stall_after: args.stall.seconds(), ..args.scope.survey() };
     let mut stuck = opened.answers.stuck(&question)?;
     stuck.problems.iter_mut().for_each(|problem| opened.adapt(&mut problem.cause));
-    args.output.format.print(&stuck, render::stuck)?;
+    args.output.format.show(&stuck, kinquest_present::answers::stuck)?;
     Ok(ExitCode::SUCCESS)
 }

@@ -6,7 +6,7 @@ use kinquest_model::question::{ObjectQuestion, TimelineQuestion};
 
 use crate::flags::{RangeArgs, Target, TargetArgs, When};
 use crate::open::SourceArgs;
-use crate::render::{self, OutputArgs};
+use crate::render::OutputArgs;
 
 /// List what happened to an object's family, or all that one identity did, in order
 ///
@@ -49,6 +49,6 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         let (actor, limit) = (args.actor.clone(), args.limit);
         answers.timeline(&TimelineQuestion { object, namespace, uid, at, actor, since, until, limit })
     };
-    args.output.format.print_each(&target, ask, render::timeline)?;
+    args.output.format.print_each(&target, ask, kinquest_present::answers::timeline)?;
     Ok(ExitCode::SUCCESS)
 }

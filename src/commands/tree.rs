@@ -4,7 +4,7 @@ use std::process::ExitCode;
 
 use crate::flags::TargetArgs;
 use crate::open::SourceArgs;
-use crate::render::{self, OutputArgs};
+use crate::render::OutputArgs;
 
 /// Draw an object's family at a time: owners, dependents, and what is tied by a reference or a label
 #[derive(Debug, clap::Args)]
@@ -23,6 +23,10 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     args.target.validate()?;
     let answers = args.source.answers()?;
     let target = args.target.resolve(&*answers)?;
-    args.output.format.print_each(&target, |question| answers.tree(question), render::tree)?;
+    args.output.format.print_each(
+        &target,
+        |question| answers.tree(question),
+        kinquest_present::answers::tree,
+    )?;
     Ok(ExitCode::SUCCESS)
 }

@@ -66,6 +66,6 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         opened.advise(&mut verdict);
         Ok(verdict)
     };
-    format.print_each(&target, ask, render::verdict)?;
+    format.print_each(&target, ask, kinquest_present::answers::verdict)?;
     Ok(ExitCode::SUCCESS)
 }

@@ -78,9 +78,10 @@ impl FaultArgs {
 
     /// Prints the findings, and says whether they pass.
     pub fn report(&self, check: &Check, stall_after: Duration) -> anyhow::Result<bool> {
-        let junit = || render::junit(check, |severity| self.fails(severity));
-        let print =
-            |format: Format| format.print(check, |page, check| render::check(page, check, stall_after));
+        let junit = || kinquest_present::junit::junit(check, &[], |severity| self.fails(severity));
+        let print = |format: Format| {
+            format.show(check, |check, detail| kinquest_present::answers::check(check, detail, stall_after))
+        };
         match self.output {
             Report::Text => print(Format::Text)?,
             Report::Wide => print(Format::Wide)?,

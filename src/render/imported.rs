@@ -3,10 +3,9 @@
 use std::path::Path;
 
 use kinquest_collector::import::Summary;
-use kinquest_model::{Time, shell_word, spoken};
+use kinquest_model::{shell_word, spoken};
 
-use super::page::MARGIN;
-use super::{Page, counted, style};
+use super::{MARGIN, Page, counted, period, style};
 
 pub fn imported(page: &mut Page, summary: &Summary, db: Option<&Path>) {
     page.put(style::STRONG, &headline(summary)).end().gap();
@@ -26,11 +25,12 @@ pub fn imported(page: &mut Page, summary: &Summary, db: Option<&Path>) {
     );
     rows(style::FAINT, "Cluster", summary.cluster.iter().cloned().collect());
     let covered = summary.span.map(|span| match span.from.whole_second() == span.to.whole_second() {
-        true => format!("{} UTC", clock(span.from)),
-        false => format!("{} to {} UTC ({})", clock(span.from), clock(span.to), spoken(span.length())),
+        true => period(span.from, span.to),
+        false => format!("{} ({})", period(span.from, span.to), spoken(span.length())),
     });
     rows(style::FAINT, "Covers", covered.into_iter().collect());
-    let dumps = summary.dumps.iter().map(|it| format!("{} at {} UTC, {}", it.name, clock(it.time), it.dated));
+    let dumps =
+        summary.dumps.iter().map(|it| format!("{} at {}, {}", it.name, period(it.time, it.time), it.dated));
     rows(style::FAINT, "Dumps", dumps.collect());
     let skipped = summary.skipped.iter().map(|it| {
         let more = if it.count > it.places.len() as u64 && it.places.len() > 1 { ", …" } else { "" };
@@ -49,10 +49,6 @@ pub fn imported(page: &mut Page, summary: &Summary, db: Option<&Path>) {
         let row = if number == 0 { page.gap().label(style::FAINT, "Next") } else { page.column(MARGIN) };
         row.put(style::ACCENT, &format!("kinquest {command}{db}")).end();
     }
-}
-
-fn clock(time: Time) -> String {
-    time.utc().format("%Y-%m-%d %H:%M:%S").to_string()
 }
 
 fn headline(summary: &Summary) -> String {

@@ -1,32 +1,14 @@
 //! Prints answers: as text for people, or as JSON and YAML for programs.
 
-mod changes;
-mod family;
-mod findings;
 mod imported;
-mod junit;
-mod markdown;
-mod page;
-mod phrases;
-mod survey;
-mod terminal;
-mod timeline;
-mod verdict;
 
-pub use changes::diffs;
-pub use family::{objects, tree};
 pub use imported::imported;
-pub use junit::junit;
 use kinquest_model::AnswerError;
 use kinquest_model::question::ObjectQuestion;
-pub use markdown::markdown;
-pub use page::{Page, style};
-pub use phrases::{counted, period};
+pub use kinquest_present::terminal::*;
+pub use kinquest_present::words::{counted, period};
+use kinquest_present::{Detail, Document};
 use serde::Serialize;
-pub use survey::{check, status, stuck};
-pub use terminal::*;
-pub use timeline::timeline;
-pub use verdict::verdict;
 
 use crate::flags::Target;
 
@@ -61,28 +43,37 @@ impl Format {
         }
     }
 
+    /// Prints an answer that has a document.
+    pub fn show<T: Serialize>(
+        self,
+        answer: &T,
+        present: impl Fn(&T, Detail) -> Document,
+    ) -> anyhow::Result<()> {
+        self.print(answer, |page, answer| _ = page.show(&present(answer, page.detail())))
+    }
+
     /// Prints the answer for one object, or a list of them for a selector.
     pub fn print_each<T: Serialize>(
         self,
         target: &Target,
         ask: impl FnMut(&ObjectQuestion) -> Result<T, AnswerError>,
-        text: impl Fn(&mut Page, &T),
+        present: impl Fn(&T, Detail) -> Document,
     ) -> anyhow::Result<Vec<T>> {
         let answers = target.questions().iter().map(ask).collect::<Result<Vec<T>, _>>()?;
         match target {
-            Target::One(_) => self.print(&answers[0], text)?,
-            Target::Selected(_) => self.print(&answers, |page, answers| {
-                answers.iter().for_each(|answer| text(page.gap(), answer));
+            Target::One(_) => self.show(&answers[0], present)?,
+            Target::Selected(_) => self.show(&answers, |answers, detail| {
+                Document(answers.iter().flat_map(|answer| present(answer, detail).0).collect())
             })?,
         }
         Ok(answers)
     }
 }
 
-pub fn json(value: &impl Serialize) -> anyhow::Result<String> {
+fn json(value: &impl Serialize) -> anyhow::Result<String> {
     Ok(serde_json::to_string_pretty(value)? + "\n")
 }
 
-pub fn yaml(value: &impl Serialize) -> anyhow::Result<String> {
+fn yaml(value: &impl Serialize) -> anyhow::Result<String> {
     Ok(serde_saphyr::to_string(value)?)
 }

@@ -5,6 +5,7 @@ use std::time::Instant;
 
 use anyhow::Context;
 use kinquest_model::spoken;
+use kinquest_present::document::{Table, Text};
 use kinquest_sql::{Engine, Format, TableInfo, cookbook, schema, take_statement};
 use rustyline::completion::Completer;
 use rustyline::error::ReadlineError;
@@ -14,7 +15,7 @@ use tokio::signal::unix::{SignalKind, signal};
 
 use super::{Console, Target};
 use crate::error::{self, usage};
-use crate::render::{self, Page, counted, style};
+use crate::render::{self, Page, counted};
 
 const HELP: &str = "\
 End a statement with a semicolon. Tab completes names, Ctrl-C stops a query, and Ctrl-D leaves.
@@ -72,9 +73,8 @@ pub fn run(console: &mut Console) -> anyhow::Result<()> {
 /// Returns text to put on the next prompt.
 fn command(words: &[&str], console: &mut Console) -> anyhow::Result<String> {
     let mut page = Page::new();
-    page.wide = true;
-    let mut list = |headings: &[&str], rows: Vec<Vec<String>>| {
-        page.table(headings, &[], &rows.into_iter().map(|row| (style::PLAIN, row)).collect::<Vec<_>>());
+    let mut list = |headings: &[&'static str], rows: Vec<Vec<String>>| {
+        page.table(&Table::new(headings, rows.iter().map(|row| Vec::from_iter(row.iter().map(Text::from)))));
     };
     match words {
         [".help" | "help" | r"\?"] => render::print(HELP)?,

@@ -2,7 +2,7 @@
 
 use super::page::{Page, style};
 
-pub fn markdown(page: &mut Page, text: &str) {
+pub fn manual(page: &mut Page, text: &str) {
     for block in text.trim_end().split("\n\n") {
         if block.starts_with('#') {
             page.gap().wrap(style::STRONG, block.trim_start_matches(['#', ' ']));

@@ -43,6 +43,11 @@ pub fn safe_lines(text: &str) -> Cow<'_, str> {
     escape(text, |c| is_unsafe(c) && c != '\n' && c != '\t')
 }
 
+/// As [`safe`], but keeping tabs.
+pub(super) fn safe_line(text: &str) -> Cow<'_, str> {
+    escape(text, |c| is_unsafe(c) && c != '\t')
+}
+
 /// Prints a whole document on standard output.
 pub fn print(text: &str) -> anyhow::Result<()> {
     print_trusted(&safe_lines(text))

@@ -1,0 +1,21 @@
+//! A file for each answer, which builds its [`Document`](crate::Document).
+
+pub mod check;
+pub mod diffs;
+pub mod objects;
+pub mod shown;
+pub mod status;
+pub mod stuck;
+pub mod timeline;
+pub mod tree;
+pub mod verdict;
+
+pub use check::check;
+pub use diffs::diffs;
+pub use objects::objects;
+pub use shown::shown;
+pub use status::status;
+pub use stuck::stuck;
+pub use timeline::timeline;
+pub use tree::tree;
+pub use verdict::verdict;

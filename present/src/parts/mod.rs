@@ -1,0 +1,14 @@
+//! Pieces that several answers share.
+
+mod actor;
+pub(crate) mod cause;
+mod coverage;
+mod evidence;
+mod fields;
+pub(crate) mod finding;
+
+pub use actor::{author, whereabouts};
+pub use coverage::{gaps, limits, recorded};
+pub(crate) use evidence::{evidence, key_evidence, remark};
+pub use fields::{fields, in_a_line, in_full};
+pub use finding::cards;
