@@ -40,7 +40,7 @@ fn each<R>(mut records: Vec<R>, visit: impl FnMut(&mut R)) -> Vec<R> {
     records
 }
 
-impl<T: Tap> History for Tapped<T> {
+impl<T: Tap + 'static> History for Tapped<T> {
     fn cluster(&self) -> Result<Cluster, HistoryError> {
         self.history.cluster()
     }
@@ -85,5 +85,10 @@ impl<T: Tap> History for Tapped<T> {
         limit: usize,
     ) -> Result<Vec<LogLine>, HistoryError> {
         Ok(each(self.history.logs(namespace, name, span, limit)?, |line| self.tap.log_line(line)))
+    }
+
+    fn pinned(&self, threads: usize) -> Result<Option<Arc<dyn History>>, HistoryError> {
+        let pinned = self.history.pinned(threads)?;
+        Ok(pinned.map(|history| Arc::new(Tapped { history, tap: self.tap.clone() }) as _))
     }
 }

@@ -2,8 +2,11 @@
 //!
 //! Every result depends only on the set of records, never on the order in which they arrived.
 
+use std::sync::Arc;
+
 use crate::{
-    Cluster, Coverage, Discovery, GroupResource, Link, LogLine, ObjectKey, Request, Revision, Span, Time,
+    Cluster, Coverage, Discovery, GroupResource, Judge, KeptVisitor, Link, LogLine, ObjectKey, Request,
+    Revision, Span, Time,
 };
 
 #[derive(Clone, Debug, thiserror::Error)]
@@ -49,6 +52,28 @@ pub trait History: Send + Sync {
         span: Span,
         limit: usize,
     ) -> Result<Vec<LogLine>, HistoryError>;
+
+    /// This history held at its present log position, for so many threads to read at once. `None` where it
+    /// stands still as it is. Holding one keeps a store from reusing its WAL, so let it go after the question.
+    fn pinned(&self, _threads: usize) -> Result<Option<Arc<dyn History>>, HistoryError> {
+        Ok(None)
+    }
+
+    /// Visits every name, of one resource or of all but Events, with what is kept of this judge's verdicts on
+    /// it. False, with nothing visited, where too little is kept to help. Ask a pinned history.
+    fn kept(
+        &self,
+        _judge: &dyn Judge,
+        _resource: Option<&GroupResource>,
+        _visit: KeptVisitor<'_>,
+    ) -> Result<bool, HistoryError> {
+        Ok(false)
+    }
+}
+
+/// A history that stands still: see [`History::pinned`].
+pub fn pin(history: &Arc<dyn History>, threads: usize) -> Result<Arc<dyn History>, HistoryError> {
+    Ok(history.pinned(threads)?.unwrap_or_else(|| history.clone()))
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -78,6 +103,13 @@ pub struct LifeSummary {
     pub gone: Option<Time>,
 }
 
+impl LifeSummary {
+    /// What [`LifeFilter::limit`] orders by.
+    pub fn turned(&self) -> Time {
+        self.stamped.or(self.gone).unwrap_or(self.born)
+    }
+}
+
 /// Every condition that is given must hold.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct LifeFilter {
@@ -100,6 +132,39 @@ pub struct LifeFilter {
     pub without_events: bool,
     /// Keeps those that come last by `stamped`, or else `gone`, or else `born`; then by UID.
     pub limit: Option<usize>,
+}
+
+impl LifeFilter {
+    /// The lives of one name.
+    pub fn on(key: &ObjectKey) -> LifeFilter {
+        LifeFilter {
+            resource: Some(key.resource.clone()),
+            namespace: Some(key.namespace.clone()),
+            name: Some(key.name.clone()),
+            ..LifeFilter::default()
+        }
+    }
+
+    /// Whether a life meets every condition but `link` and `limit`.
+    pub fn admits(&self, life: &LifeSummary) -> bool {
+        let (key, since) = (&life.key, |start| Span::between(Some(start), life.gone));
+        is(&self.uid, &life.uid)
+            && is(&self.resource, &key.resource)
+            && is(&self.namespace, &key.namespace)
+            && is(&self.name, &key.name)
+            && self
+                .name_contains
+                .as_ref()
+                .is_none_or(|it| key.name.to_lowercase().contains(&it.to_lowercase()))
+            && self.alive.is_none_or(|span| span.overlaps(since(life.born)))
+            && self.deleted.is_none_or(|span| life.stamped.or(life.gone).is_some_and(|it| span.contains(it)))
+            && self.terminating.is_none_or(|span| life.stamped.is_some_and(|it| span.overlaps(since(it))))
+            && !(self.without_events && key.resource.is("events"))
+    }
+}
+
+fn is<T: PartialEq>(wanted: &Option<T>, value: &T) -> bool {
+    wanted.as_ref().is_none_or(|wanted| wanted == value)
 }
 
 /// Which of an object's revisions to read.
@@ -153,5 +218,23 @@ impl RequestFilter {
 
     pub fn by(user: &str) -> RequestFilter {
         RequestFilter { user: Some(user.to_owned()), ..RequestFilter::default() }
+    }
+
+    /// Whether a request meets every condition but `limit`.
+    pub fn admits(&self, request: &Request) -> bool {
+        self.span.contains(request.received)
+            && is(&self.name, &request.key.name)
+            && is(&self.resource, &request.key.resource)
+            && is(&self.namespace, &request.key.namespace)
+            && is(&self.subresource, &request.subresource)
+            && (is(&self.user, &request.user.username) || is(&self.user, &request.actor().username))
+            && (self.verbs.is_empty() || self.verbs.contains(&request.verb.as_str()))
+            && is(&self.failed, &request.failed())
+    }
+
+    /// The same conditions on one name, for the latest request that meets them.
+    pub fn latest_on(&self, key: &ObjectKey) -> RequestFilter {
+        let RequestFilter { resource, namespace, name, .. } = RequestFilter::on(key);
+        RequestFilter { resource, namespace, name, limit: Some(Limit::Last(1)), ..self.clone() }
     }
 }

@@ -4,10 +4,12 @@
 //! [`Journal`], investigations read a [`History`], and commands print what [`Answers`] returns.
 
 pub mod answer;
+mod footprint;
 mod history;
 mod identity;
 mod journal;
 mod json;
+mod kept;
 pub mod question;
 mod record;
 pub mod redact;
@@ -16,10 +18,12 @@ mod shape;
 mod time;
 
 pub use answer::{AnswerError, Answers};
+pub use footprint::*;
 pub use history::*;
 pub use identity::*;
 pub use journal::*;
 pub use json::*;
+pub use kept::*;
 pub use record::*;
 pub use reference::Reference;
 pub use shape::*;

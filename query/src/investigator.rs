@@ -9,14 +9,14 @@ use kinquest_model::answer::{
 use kinquest_model::question::{
     DEFAULT_STALL_SECONDS, DiffQuestion, ObjectQuestion, SearchQuestion, SurveyQuestion, TimelineQuestion,
 };
-use kinquest_model::{AnswerError, Answers, History, Time};
+use kinquest_model::{AnswerError, Answers, History, Time, pin};
 
 use crate::answers;
 use crate::catalogue::Catalogue;
 use crate::inquiry::Inquiry;
 use crate::record::Lookups;
 
-/// Keeps nothing between questions, so each one sees what has been recorded by then.
+/// Keeps nothing between questions. Each is answered at the log position at which it was asked.
 #[derive(Clone)]
 pub struct Investigator {
     history: Arc<dyn History>,
@@ -26,6 +26,16 @@ pub struct Investigator {
 impl Investigator {
     pub fn new(history: Arc<dyn History>, catalogue: Catalogue) -> Investigator {
         Investigator { history, catalogue: Arc::new(catalogue) }
+    }
+
+    /// Answers from another history, with the same catalogue.
+    pub fn over(&self, history: Arc<dyn History>) -> Investigator {
+        Investigator { history, catalogue: self.catalogue.clone() }
+    }
+
+    /// Answers every question at the present log position, on up to so many threads.
+    pub fn pinned(&self, threads: usize) -> Result<Investigator, AnswerError> {
+        Ok(self.over(pin(&self.history, threads)?))
     }
 
     pub(crate) fn ask<T>(
@@ -41,7 +51,7 @@ impl Investigator {
                     "the stall threshold must be a number of seconds, zero or more",
                 )
             })?;
-        let lookups = Lookups::new(self.history.clone(), at.unwrap_or(Time::MAX));
+        let lookups = Lookups::new(pin(&self.history, 1)?, at.unwrap_or(Time::MAX));
         let inquiry = Inquiry::new(lookups, self.catalogue.clone(), stall_after);
         inquiry.lookups.finish(answer(&inquiry))
     }

@@ -156,14 +156,16 @@ impl Investigator {
             let lives = stops.iter().flat_map(|stop| inquiry.at_stop(stop, filter));
             lives.flat_map(|(case, life)| rows_of(&case, &life)).collect()
         };
+        let threads = *threads.clamp(&1, &MAX_THREADS);
+        let pinned = self.pinned(threads)?;
         // An inquiry cannot be shared, so each other thread makes its own.
-        let read_aside = |stops: &[Stop]| self.ask(None, None, |inquiry| Ok(read(inquiry, stops)));
-        self.ask(None, None, |inquiry| {
+        let read_aside = |stops: &[Stop]| pinned.ask(None, None, |inquiry| Ok(read(inquiry, stops)));
+        pinned.ask(None, None, |inquiry| {
             let case = inquiry.case();
             inquiry.forget();
             let mut stops = case.walk.stops(filter);
             loop {
-                let round: Vec<_> = stops.by_ref().take(STRETCH * threads.clamp(&1, &MAX_THREADS)).collect();
+                let round: Vec<_> = stops.by_ref().take(STRETCH * threads).collect();
                 let mut stretches = round.chunks(STRETCH);
                 let Some(own) = stretches.next() else { return Ok(()) };
                 let found = thread::scope(|scope| {

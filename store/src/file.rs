@@ -6,7 +6,7 @@
 use std::fs::{self, File, TryLockError};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use futures::executor::block_on;
 use sqlx::migrate::{MigrateError, Migrator};
@@ -24,6 +24,7 @@ const FORMAT: i64 = 1;
 const PAGE_KIBIBYTES: u32 = 4;
 /// How long to wait for a lock that another process holds.
 pub const PATIENCE: Duration = Duration::from_secs(30);
+const LONGEST_QUESTION: Duration = Duration::from_secs(600);
 
 static MIGRATOR: Migrator = sqlx::migrate!("../migrations");
 
@@ -108,8 +109,17 @@ pub fn connect_writer(path: &Path, is_collector: bool) -> Result<(Db, Option<Fil
     let mut db = Db::connect(options(path))?;
     // An import's transactions touch thousands of index pages, and many of the same ones each time.
     let kibibytes: u32 = if is_collector { 8 << 10 } else { 64 << 10 };
+    // A store that no one writes to has no WAL, and cannot be given one until the questions in hand are answered.
+    let began = Instant::now();
+    while let Err(error) = db.script("PRAGMA journal_mode = WAL") {
+        if !matches!(error, Error::Busy) || began.elapsed() > LONGEST_QUESTION {
+            return Err(error);
+        }
+        tracing::warn!("waiting for another process to finish reading the store");
+        std::thread::sleep(Duration::from_secs(1));
+    }
     db.script(&format!(
-        "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA temp_store = MEMORY;
+        "PRAGMA synchronous = FULL; PRAGMA temp_store = MEMORY;
          PRAGMA cache_size = -{kibibytes}; PRAGMA journal_size_limit = {}; PRAGMA wal_autocheckpoint = {}",
         kibibytes << 10,
         kibibytes / 2 / PAGE_KIBIBYTES

@@ -32,7 +32,9 @@ impl Facts {
         let marks = "SELECT epoch, (SELECT max(seq) FROM facts), (SELECT max(id) FROM types) FROM head";
         let read = |row: &mut Row| Ok((row.take()?, row.take::<Option<u64>>()?, row.take::<Option<i64>>()?));
         let (epoch, last_seq, last_type) = db.first(marks, &[], read)?.unwrap_or_default();
-        if epoch != self.epoch {
+        // A pinned reader may be behind one that shares this.
+        let is_ahead = last_seq.unwrap_or(0) < self.last_seq || last_type.unwrap_or(0) < self.last_type;
+        if epoch != self.epoch || is_ahead {
             *self = Facts { epoch, ..Facts::default() };
         }
         if last_seq > Some(self.last_seq) {

@@ -2,6 +2,7 @@
 
 pub mod facts;
 pub mod lives;
+mod pin;
 pub mod requests;
 pub mod revisions;
 mod scan;
@@ -15,6 +16,7 @@ use kinquest_model::{
     ObjectKey, Pick, Request, RequestFilter, Revision, Span, Time,
 };
 use parking_lot::Mutex;
+use pin::Pin;
 pub use scan::{Pages, RequestRow, Scan};
 use tempfile::{TempDir, TempPath};
 
@@ -28,9 +30,9 @@ use crate::log::{Block, Cache, Entry, Log, Stored};
 const IDLE_CONNECTIONS: usize = 4;
 
 /// A store that is open for reading. It never writes to the store, each call sees all that was
-/// committed before it, and clones share their caches. Calls block, on any thread.
+/// committed before it unless the reader is pinned, and clones share their caches. Calls block, on any thread.
 #[derive(Clone)]
-pub struct Reader(Arc<Shared>);
+pub struct Reader(Arc<Shared>, Option<Arc<Pin>>);
 
 struct Shared {
     path: PathBuf,
@@ -40,6 +42,20 @@ struct Shared {
     /// For a store from an earlier release, the upgraded copy that is read in its place.
     _copy: Option<TempPath>,
     _folder: Option<TempDir>,
+}
+
+impl Shared {
+    fn borrow(&self) -> Result<Db> {
+        let idle = self.idle.lock().pop();
+        idle.map_or_else(|| file::connect_reader(&self.path), Ok)
+    }
+
+    fn give_back(&self, db: Db) {
+        let mut idle = self.idle.lock();
+        if idle.len() < IDLE_CONNECTIONS {
+            idle.push(db);
+        }
+    }
 }
 
 impl Reader {
@@ -59,7 +75,7 @@ impl Reader {
         };
         let path = copy.as_deref().unwrap_or(path).to_owned();
         let (idle, cache, facts) = Default::default();
-        Ok(Reader(Arc::new(Shared { path, idle, cache, facts, _copy: copy, _folder: folder })))
+        Ok(Reader(Arc::new(Shared { path, idle, cache, facts, _copy: copy, _folder: folder }), None))
     }
 
     /// Tells this store's log from any other. A backup has the same one.
@@ -82,7 +98,10 @@ impl Reader {
 
     /// Most calls need no transaction, because a record keeps its number. If retention drops or
     /// carries one between two statements, the work is done again on a snapshot.
-    fn read<T>(&self, mut work: impl FnMut(&mut Db, &Cache) -> Result<T>) -> Result<T> {
+    pub(crate) fn read<T>(&self, mut work: impl FnMut(&mut Db, &Cache) -> Result<T>) -> Result<T> {
+        if let Some(pin) = &self.1 {
+            return work(&mut pin.connection(), &self.0.cache);
+        }
         self.connected(|db, cache| match work(db, cache) {
             Err(Error::Dropped(_)) => db.snapshot(|db| work(db, cache)),
             outcome => outcome,
@@ -90,14 +109,15 @@ impl Reader {
     }
 
     fn connected<T>(&self, work: impl FnOnce(&mut Db, &Cache) -> Result<T>) -> Result<T> {
-        let idle = self.0.idle.lock().pop();
-        let mut db = idle.map_or_else(|| file::connect_reader(&self.0.path), Ok)?;
+        let mut db = self.0.borrow()?;
         let value = work(&mut db, &self.0.cache)?;
-        let mut idle = self.0.idle.lock();
-        if idle.len() < IDLE_CONNECTIONS {
-            idle.push(db);
-        }
+        self.0.give_back(db);
         Ok(value)
+    }
+
+    /// The same store, held at its present position for so many threads.
+    pub(crate) fn held(&self, threads: usize) -> Result<Reader> {
+        Ok(Reader(self.0.clone(), Some(Arc::new(Pin::new(self.0.clone(), threads)?))))
     }
 
     fn facts<T>(&self, take: impl Fn(&mut Facts) -> T) -> Result<T, HistoryError> {
@@ -159,5 +179,12 @@ impl History for Reader {
         limit: usize,
     ) -> Result<Vec<LogLine>, HistoryError> {
         Ok(self.read(|db, cache| requests::logs(db, cache, namespace, name, span, limit))?)
+    }
+
+    fn pinned(&self, threads: usize) -> Result<Option<Arc<dyn History>>, HistoryError> {
+        match self.1 {
+            Some(_) => Ok(None),
+            None => Ok(Some(Arc::new(self.held(threads)?))),
+        }
     }
 }

@@ -3,8 +3,8 @@
 use kinquest_model::*;
 use serde_json::json;
 
-use crate::records::{at, bulk, key, watched};
-use crate::support::{Folder, until};
+use crate::records::{at, bulk, claim, key, watched};
+use crate::support::{Folder, drop_through, until};
 
 fn cursor(value: Option<&str>) -> Vec<Cursor> {
     vec![Cursor { key: "watch".into(), value: value.map(str::to_owned) }]
@@ -88,4 +88,28 @@ async fn an_object_that_is_served_as_two_resources_is_present_as_both() {
     let folder = Folder::holding([vec![state("projects.project.openshift.io"), state("namespaces")]]).await;
     assert_eq!(folder.store().await.present(&Scope::default(), None).await.unwrap().len(), 2);
     assert!(folder.reader().revisions("uid", Pick::Turns).unwrap()[0].key.resource.is("namespaces"));
+}
+
+#[tokio::test]
+async fn a_pinned_reader_stands_still_through_commits_sealing_and_retention() {
+    let folder = Folder::holding([bulk(0..3), vec![claim("run", 1, Claim::Heartbeat)]]).await;
+    let (store, reader) = (folder.store().await, folder.reader());
+    let state = |history: &dyn History| {
+        let lives = history.lives(&LifeFilter::default()).unwrap();
+        (lives, history.revisions("bulk-0", Pick::Turns).unwrap(), history.coverage().unwrap())
+    };
+    // Another reader's caches, so that the pinned one has to find the dropped block itself.
+    let (before, pinned) = (state(&folder.reader()), reader.pinned(2).unwrap().unwrap());
+    store.commit([bulk(3..6), vec![claim("run", 9, Claim::Heartbeat)]].concat().into()).await.unwrap();
+    assert_eq!(reader.coverage().unwrap()[0].time, at(9));
+    assert_eq!(pinned.coverage().unwrap()[0].time, at(1));
+    store.seal().await.unwrap();
+    assert!(drop_through(&store, 6).await.dropped > 0);
+    std::thread::scope(|scope| {
+        for _ in 0..3 {
+            scope.spawn(|| assert_eq!(state(&*pinned), before));
+        }
+    });
+    drop(pinned);
+    assert_eq!(reader.revisions("bulk-0", Pick::Turns).unwrap(), []);
 }
