@@ -1,18 +1,12 @@
 //! The `kinquest` command.
 
 mod allocator;
-mod bundle;
-mod child;
 mod cli;
 mod commands;
 mod error;
 mod flags;
-mod open;
-mod redaction;
 mod render;
-mod serving;
 mod settings;
-mod snapshot;
 
 use std::process::ExitCode;
 

@@ -1,18 +1,15 @@
 //! `kinquest archive`.
 
 use std::ops::ControlFlow;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
-use std::sync::Arc;
 
 use indicatif::{HumanBytes, ProgressBar};
-use kinquest_query::catalogue::Catalogue;
-use kinquest_sql::Source;
-use kinquest_sql::archive::{Archive, Options, Progress};
-use kinquest_store::{Reader, Store};
+use kinquest_open::Archiver;
+use kinquest_sql::archive::{Archive, Progress};
 
-use crate::error::{Hint, usage};
-use crate::open::{CatalogueArgs, DbArgs};
+use crate::error::Hint;
+use crate::flags::{CatalogueArgs, DbArgs};
 use crate::render::{self, OutputArgs, Page, counted, style};
 
 /// Write the history as Parquet, to a folder or an S3 bucket
@@ -44,43 +41,20 @@ pub struct Args {
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let db = args.db.existing()?;
-    if db.is_dir() || !kinquest_store::is_store(&db) {
-        return Err(usage(format!("{} is not a store", db.display()))
-            .hint("only a store can be archived")
-            .into());
-    }
-    let source =
-        args.cluster.iter().fold(source(&db, args.catalogue.load()?)?, |source, name| source.named(name));
-    let archive = destination(&args.destination)?;
-    if let Err(error) = seal(&db) {
+    let archiver = Archiver::open(&db, args.catalogue.load()?, args.cluster.as_deref(), &args.destination)?;
+    if let Err(error) = archiver.seal() {
         render::note(&format!("the newest records wait for the next run: {error:#}"));
     }
     let spinner = ProgressBar::new_spinner();
-    let progress = archive.update(&db, &source, &mut |progress| {
+    let progress = archiver.update(|progress| {
         spinner.set_message(added(progress));
         ControlFlow::Continue(())
     });
     spinner.finish_and_clear();
     let progress =
         progress.hint("nothing is lost: the store is unchanged, and the next run goes on from here")?;
-    args.output.format.print(&progress, |page, progress| report(page, progress, &archive))?;
+    args.output.format.print(&progress, |page, progress| report(page, progress, &archiver.archive))?;
     Ok(ExitCode::SUCCESS)
-}
-
-pub fn source(db: &Path, catalogue: Catalogue) -> anyhow::Result<Source> {
-    Ok(Source::store(Arc::new(Reader::open(db)?), catalogue))
-}
-
-pub fn destination(place: &Path) -> anyhow::Result<Archive> {
-    let mut options = Options::default();
-    options.create = true;
-    Ok(Archive::open(place, options)?)
-}
-
-/// Only sealed records are archived, and a running or a killed collector has some that are not.
-fn seal(db: &Path) -> anyhow::Result<()> {
-    let close = async { Store::open(db, kinquest_store::Options::shared()).await?.close().await };
-    Ok(tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(close)?)
 }
 
 pub fn added(progress: &Progress) -> String {

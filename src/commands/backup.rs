@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use indicatif::HumanBytes;
 use serde::Serialize;
 
-use crate::open::DbArgs;
+use crate::flags::DbArgs;
 use crate::render::OutputArgs;
 
 /// Copy a store as it is at one instant, even while a collector writes to it

@@ -7,8 +7,7 @@ use kinquest_model::answer::ErrorKind;
 use kinquest_model::question::SurveyQuestion;
 
 use crate::error::FAULTS;
-use crate::flags::{FaultArgs, RangeArgs, ScopeArgs, StallArgs};
-use crate::open::SourceArgs;
+use crate::flags::{FaultArgs, RangeArgs, ScopeArgs, SourceArgs, StallArgs};
 
 /// Run every rule over the record, and exit with 1 if there are faults
 ///

@@ -3,18 +3,12 @@
 use std::path::Path;
 use std::process::ExitCode;
 
-use anyhow::Context;
 use kinquest_model::question::ObjectQuestion;
-use kinquest_model::{History, Journal, Record, shell_word};
-use kinquest_query::catalogue::Catalogue;
-use kinquest_store::{Options, Reader, Store};
+use kinquest_model::shell_word;
+use kinquest_open::demo;
 
-use crate::error::usage;
-use crate::open::{DEMO_STORE, DbArgs, investigate};
+use crate::flags::DbArgs;
 use crate::render::{Page, style};
-
-const RECORDING: &[u8] = include_bytes!("../../demo/recording.jsonl.zst");
-const RECORDS_IN_A_BATCH: usize = 1000;
 
 /// What someone would have seen, the object that they would ask about, and its namespace.
 type Incident = (&'static str, &'static str, Option<&'static str>);
@@ -54,12 +48,8 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let db = args.db.chosen().unwrap_or_else(|| DEMO_STORE.into());
-    let records = records().context("the built-in recording is damaged")?;
-    refuse_another_record(&db, &records)?;
-    tokio::runtime::Runtime::new()?.block_on(fill(&db, records))?;
-
-    let answers = investigate(Reader::open(&db)?, Catalogue::builtin());
+    let db = args.db.chosen().unwrap_or_else(|| demo::STORE.into());
+    let answers = demo::open(&db)?.answers();
     let command = command_line(&db);
     let (investigated, others) = INCIDENTS.split_at(if args.all { INCIDENTS.len() } else { INVESTIGATED });
     let mut page = Page::new();
@@ -86,41 +76,13 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-fn records() -> anyhow::Result<Vec<Record>> {
-    let lines = String::from_utf8(zstd::decode_all(RECORDING)?)?;
-    Ok(lines.lines().map(Record::decode).collect::<Result<_, _>>()?)
-}
-
-/// A log is append-only, so made-up incidents could never be taken out of a real record again.
-fn refuse_another_record(db: &Path, records: &[Record]) -> anyhow::Result<()> {
-    if !db.metadata().is_ok_and(|file| file.len() > 0) {
-        return Ok(());
-    }
-    let uid = Reader::open(db)?.cluster()?.uid;
-    let is_its_cluster = |record: &Record| matches!(record, Record::Cluster(own) if own.uid == uid);
-    if !uid.is_empty() && records.iter().any(is_its_cluster) {
-        return Ok(());
-    }
-    Err(usage(format!("{} holds another record, and was left as it is", db.display()))
-        .hint("--db names another file for the demo")
-        .into())
-}
-
-async fn fill(db: &Path, records: Vec<Record>) -> anyhow::Result<()> {
-    let store = Store::open(db, Options::shared()).await?;
-    for batch in records.chunks(RECORDS_IN_A_BATCH) {
-        store.append(batch.to_vec().into()).await?;
-    }
-    Ok(store.close().await?)
-}
-
 fn why((_, object, namespace): &Incident) -> String {
     format!("why {object}{}", namespace.map(|namespace| format!(" -n {namespace}")).unwrap_or_default())
 }
 
 /// Completes a command so that it can be pasted: it names the store unless that would be found anyway.
 fn command_line(db: &Path) -> impl Fn(&str) -> String {
-    let is_found = DbArgs::default().for_reading() == db;
+    let is_found = DbArgs::default().place().for_reading() == db;
     let flag = if is_found { String::new() } else { format!(" --db {}", shell_word(&db.to_string_lossy())) };
     let program = program();
     move |words| format!("{program} {words}{flag}")

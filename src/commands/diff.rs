@@ -4,8 +4,7 @@ use std::process::ExitCode;
 
 use kinquest_model::question::{DiffQuestion, ObjectQuestion};
 
-use crate::flags::{RangeArgs, TargetArgs};
-use crate::open::SourceArgs;
+use crate::flags::{RangeArgs, SourceArgs, TargetArgs};
 use crate::render::OutputArgs;
 
 /// Show what changed in an object, field by field, and who changed it

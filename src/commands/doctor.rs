@@ -1,18 +1,15 @@
 //! `kinquest doctor`.
 
 use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
-use kinquest_collector::doctor::{self, Check, Health, Topic};
-use kinquest_model::Time;
-use kinquest_store::Reader;
+use kinquest_collector::doctor::{self, Check, Health};
+use kinquest_daemon::checkup;
 use serde::Serialize;
 
-use super::collect::retention;
 use crate::error::FAULTS;
-use crate::flags::{ClusterArgs, SelectionArgs};
-use crate::open::DbArgs;
+use crate::flags::{ClusterArgs, DbArgs, RetentionArgs, SelectionArgs};
 use crate::render::{OutputArgs, Page, counted, style};
 
 /// Check whether permissions, the audit policy, clocks and the disk will give good answers
@@ -50,7 +47,7 @@ pub struct Args {
     selection: SelectionArgs,
 
     #[command(flatten)]
-    retention: retention::Args,
+    retention: RetentionArgs,
 }
 
 #[derive(Serialize)]
@@ -63,38 +60,18 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         std::io::stdout().write_all(doctor::RECOMMENDED_POLICY.as_bytes())?;
         return Ok(ExitCode::SUCCESS);
     }
-    let (db, target, selection) = (args.db.path(), args.cluster.target(), args.selection.selection());
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    let mut checks = runtime.block_on(doctor::check_cluster(&target, &selection, args.user.as_deref()));
-    // A credential plugin that hangs must not hold up the report.
-    runtime.shutdown_background();
-    checks.extend(args.audit_policy.iter().flat_map(|file| doctor::check_audit_policy(file)));
-    checks.extend(args.audit_log.iter().flat_map(|file| doctor::check_audit_log(file)));
-    checks.extend(check_store(&db));
-    checks.extend(doctor::check_disk(&db, args.retention.retention_size));
-    if !checks.iter().any(|check| matches!(check.topic, Topic::Audit | Topic::Witness)) {
-        let check =
-            Topic::Audit.says(Health::Info, "not checked; only audit records or the witness name a deleter");
-        checks.push(
-            check.remedy("pass --audit-policy or --audit-log, or run doctor again once there is a store"),
-        );
-    }
-    checks.sort_by_key(|check| check.topic);
-
+    let checks = checkup::run(&checkup::Settings {
+        db: args.db.path(),
+        target: args.cluster.target(),
+        selection: args.selection.selection(),
+        user: args.user,
+        audit_policy: args.audit_policy,
+        audit_logs: args.audit_log,
+        retention: args.retention.retention(),
+    })?;
     let is_sound = checks.iter().all(|check| check.status < Health::Error);
     args.output.format.print(&Report { checks }, lay_out)?;
     Ok(if is_sound { ExitCode::SUCCESS } else { ExitCode::from(FAULTS) })
-}
-
-fn check_store(db: &Path) -> Vec<Check> {
-    if !db.exists() {
-        return vec![Topic::Store.says(Health::Info, format!("there is no store at {} yet", db.display()))];
-    }
-    let checks = || anyhow::Ok(doctor::check_record(&Reader::open(db)?, Time::now())?);
-    checks().unwrap_or_else(|error| {
-        let check = Topic::Store.says(Health::Error, format!("{error:#}"));
-        vec![check.remedy("check that --db names the collector's store, and run `kinquest verify` on it")]
-    })
 }
 
 fn lay_out(page: &mut Page, report: &Report) {

@@ -7,7 +7,7 @@ use kinquest_query::catalogue::FinalizerEntry;
 use kinquest_query::pages::{self, PAGES};
 
 use crate::error::usage;
-use crate::open::CatalogueArgs;
+use crate::flags::CatalogueArgs;
 use crate::render::{self, Page, style};
 
 /// Print a rule's page, or what the catalogue knows of a finalizer

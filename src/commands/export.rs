@@ -6,13 +6,12 @@ use std::process::ExitCode;
 use anyhow::Context;
 use kinquest_evidence::ExportQuestion;
 use kinquest_evidence::bundle::{Bundle, Signer};
-use kinquest_model::question::{ObjectQuestion, TimelineQuestion};
+use kinquest_model::question::ObjectQuestion;
 use kinquest_model::{Answers, shell_word};
-use kinquest_web::Exporter;
+use kinquest_open::export::{check_destination, username};
 
 use crate::error::usage;
-use crate::flags::{RangeArgs, StallArgs, Target, TargetArgs, When};
-use crate::open::SourceArgs;
+use crate::flags::{RangeArgs, SourceArgs, StallArgs, Target, TargetArgs, When};
 use crate::render::{self, Page, counted, style};
 
 /// Write an evidence bundle that a stranger can read, verify and query
@@ -78,16 +77,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         |key: &PathBuf| Signer::from_file(key).with_context(|| format!("cannot sign with {}", key.display()));
     let signer = args.sign.as_ref().map(load).transpose()?;
 
-    let mut bundle = match args.source.remote()? {
-        Some(remote) => {
-            let mut packed = Vec::new();
-            remote.export(&args.question(&remote)?, &mut packed)?;
-            let checked =
-                Bundle::unpack(packed.as_slice()).and_then(|bundle| bundle.contents().map(|_| bundle));
-            checked.context("the server sent no sound bundle")?
-        }
-        None => args.source.export(|answers| args.question(answers))?,
-    };
+    let mut bundle = args.source.origin().export(|answers| args.question(answers))?;
     signer.iter().try_for_each(|signer| bundle.sign(signer)).context("cannot sign the bundle")?;
 
     let mut page = Page::new();
@@ -110,29 +100,12 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-/// Before the work, so that a mistake costs no wait. Saving checks again.
-fn check_destination(out: &Path, force: bool) -> anyhow::Result<()> {
-    let folder = out.parent().filter(|folder| !folder.as_os_str().is_empty());
-    let mistake = match out.symlink_metadata() {
-        _ if folder.is_some_and(|folder| !folder.is_dir()) => {
-            usage(format!("the folder for {} does not exist", out.display()))
-        }
-        Err(_) => return Ok(()),
-        Ok(_) if !out.is_file() || kinquest_store::is_store(out) => {
-            usage(format!("{} is a store, a folder or a device", out.display()))
-                .hint("--out names the file to write, or - for standard output")
-        }
-        Ok(_) if force => return Ok(()),
-        Ok(_) => usage(format!("{} exists", out.display())).hint("--force replaces it"),
-    };
-    Err(mistake.into())
-}
-
 impl Args {
     fn question(&self, answers: &dyn Answers) -> anyhow::Result<ExportQuestion> {
         let scope = &self.target.scope;
-        let selector = scope.selector.clone().filter(|_| self.findings && !self.target.names_something());
-        let subject = match self.target.is_empty() || selector.is_some() {
+        let selector =
+            scope.selector.clone().filter(|_| self.findings && !self.target.naming().names_something());
+        let subject = match self.target.naming().is_empty() || selector.is_some() {
             true => {
                 let at = When::resolve(self.target.at, answers)?;
                 ObjectQuestion { namespace: scope.namespace(), at, ..ObjectQuestion::default() }
@@ -161,21 +134,6 @@ impl Args {
         };
         question.validate()?;
         Ok(question)
-    }
-}
-
-/// As in `timeline`, `NAMESPACE:NAME` is a service account unless a user is called that.
-fn username(actor: &str, answers: &dyn Answers) -> String {
-    let has_acted = |actor: &str| {
-        let question =
-            TimelineQuestion { actor: Some(actor.to_owned()), limit: Some(1), ..Default::default() };
-        answers.timeline(&question).is_ok_and(|timeline| !timeline.entries.is_empty())
-    };
-    let account = format!("system:serviceaccount:{actor}");
-    if actor.matches(':').count() == 1 && !has_acted(actor) && has_acted(&account) {
-        account
-    } else {
-        actor.to_owned()
     }
 }
 

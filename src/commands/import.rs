@@ -1,20 +1,16 @@
 //! `kinquest import`.
 
-use std::ffi::OsStr;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
-use kinquest_collector::import::{self, Input, Options, Progress, Summary};
+use kinquest_collector::import::{Options, Progress};
+use kinquest_daemon::import;
 use kinquest_model::Time;
-use kinquest_store::Store;
-use tokio::signal::unix::{SignalKind, signal};
 
 use crate::error::usage;
-use crate::flags::When;
-use crate::open::DbArgs;
-use crate::redaction;
+use crate::flags::{DbArgs, RedactionArgs, When};
 use crate::render::{self, OutputArgs};
 
 /// Read audit logs, dumps and controller logs into a store
@@ -49,7 +45,7 @@ pub struct Args {
     same_cluster: bool,
 
     #[command(flatten)]
-    redaction: redaction::Args,
+    redaction: RedactionArgs,
 
     #[command(flatten)]
     db: DbArgs,
@@ -59,18 +55,17 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let beside =
-        |ending: &str| PathBuf::from([args.db.path().as_os_str(), ending.as_ref()].join(OsStr::new("")));
-    let made: Vec<_> = ["", ".key"].map(beside).into_iter().filter(|file| !file.exists()).collect();
-    let summary = tokio::runtime::Runtime::new()?.block_on(fill_store(&args))?;
-    // An empty store would answer "nothing is stuck" from now on. The lock shows that a collector has come.
-    if summary.new_records == 0
-        && !summary.recognised_any()
-        && made.contains(&beside(""))
-        && !beside(".lock").exists()
-    {
-        made.iter().for_each(|file| drop(std::fs::remove_file(file)));
-    }
+    let options = Options {
+        at: args.at.map(|when| when.before(Time::now())),
+        complete: args.complete,
+        cluster: args.cluster,
+        only_cluster: args.only_cluster,
+        same_cluster: args.same_cluster,
+        ..Options::default()
+    };
+    let progress = options.progress.clone();
+    let summary =
+        import::run(&args.db.path(), &args.paths, &args.redaction.redact, options, show(&progress))?;
     let db = args.db.chosen();
     args.output.format.print(&summary, |page, summary| render::imported(page, summary, db.as_deref()))?;
     if let Some(refusal) = summary.refused.first() {
@@ -87,41 +82,6 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
             .into());
     }
     Ok(ExitCode::SUCCESS)
-}
-
-async fn fill_store(args: &Args) -> anyhow::Result<Summary> {
-    let input =
-        |path: &PathBuf| if path == Path::new("-") { Input::Stdin } else { Input::Path(path.clone()) };
-    let inputs: Vec<Input> = args.paths.iter().map(input).collect();
-    inputs.iter().try_for_each(Input::check)?;
-    let options = Options {
-        at: args.at.map(|when| when.before(Time::now())),
-        complete: args.complete,
-        cluster: args.cluster.clone(),
-        only_cluster: args.only_cluster.clone(),
-        same_cluster: args.same_cluster,
-        store: Some(args.db.path()),
-        progress: Default::default(),
-    };
-    let progress = options.progress.clone();
-    let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
-    let db = args.db.path();
-    let store = Store::open(&db, kinquest_store::Options::shared()).await?;
-    let importing =
-        async { anyhow::Ok(import::import(inputs, &store, &args.redaction.redactor(&db)?, options).await?) };
-    let interrupted = || {
-        usage("interrupted").hint("what was stored is kept; run the same command again for the rest").into()
-    };
-    let summary = tokio::select! {
-        summary = importing => summary,
-        never = show(&progress) => match never {},
-        _ = interrupt.recv() => Err(interrupted()),
-        _ = terminate.recv() => Err(interrupted()),
-    };
-    let closed = store.close().await;
-    let summary = summary?;
-    closed?;
-    Ok(summary)
 }
 
 /// Draws on standard error if that is a terminal, and clears itself when it is dropped.

@@ -1,14 +1,11 @@
 //! `kinquest mcp`.
 
 use std::process::ExitCode;
-use std::sync::Arc;
 
-use kinquest_model::Answers;
-use kinquest_web::{Mcp, Sql};
-use tokio::signal::unix::{SignalKind, signal};
+use kinquest_process::Signals;
+use kinquest_web::Mcp;
 
-use super::sql::Confined;
-use crate::open::SourceArgs;
+use crate::flags::SourceArgs;
 
 /// Answer an AI assistant over the Model Context Protocol, on standard input and output
 #[derive(Debug, clap::Args)]
@@ -26,25 +23,16 @@ pub struct Args {
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let is_masked = !args.unmasked;
-    let (answers, sql): (Arc<dyn Answers>, Arc<dyn Sql>) = match args.source.remote()?.map(Arc::new) {
-        Some(remote) => (remote.clone(), remote),
-        None => {
-            let local = args.source.local()?;
-            let sql = Confined::new(&args.source.db.path(), args.source.catalogue.paths());
-            (if is_masked { local.masked() } else { local }.answers(), Arc::new(sql))
-        }
-    };
+    let (answers, sql) = args.source.origin().shared(is_masked)?;
     // These clones outlive the runtime, because a client for a server must not be dropped inside one.
     let server = Mcp::new(answers.clone(), sql.clone(), is_masked);
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let served = runtime.block_on(async {
         // Clients often end a server with a signal, which would leave a bundle's temporary store behind.
-        let (mut terminate, mut interrupt) =
-            (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+        let mut signals = Signals::listen()?;
         tokio::select! {
             served = server.serve_stdio() => served?,
-            _ = terminate.recv() => {}
-            _ = interrupt.recv() => {}
+            _ = signals.next() => {}
         }
         Ok(ExitCode::SUCCESS)
     });

@@ -2,19 +2,14 @@
 
 use std::io::Write;
 use std::net::SocketAddr;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
-use kinquest_collector::live::Connection;
-use kinquest_web::{Backend, Credentials, TokenReview};
-use tokio::signal::unix::{SignalKind, signal};
-use tokio_util::sync::CancellationToken;
+use kinquest_daemon::serving::Site;
+use kinquest_open::Local;
 
-use crate::bundle::Local;
-use crate::flags::{ClusterArgs, LogArgs, StallArgs, address};
-use crate::open::{CatalogueArgs, DbArgs};
+use crate::flags::{CatalogueArgs, ClusterArgs, DbArgs, LogArgs, StallArgs, address};
 use crate::render;
-use crate::serving::{self, Role, Settings};
 
 /// Serve the page and the HTTP API for a store or a bundle
 ///
@@ -76,37 +71,14 @@ struct AccessArgs {
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     args.logging.install();
-    args.db.refuse_an_archive()?;
+    args.db.place().refuse_an_archive()?;
     let db = args.db.existing()?;
-    let backend = serving::backend(Local::open(&db, args.catalogue.load()?)?, &db, &args.catalogue);
-    let runtime = tokio::runtime::Runtime::new()?;
-    runtime.block_on(serve(args, &db, backend))?;
-    Ok(ExitCode::SUCCESS)
-}
-
-async fn serve(args: Args, db: &Path, backend: Backend) -> anyhow::Result<()> {
-    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    let backend = Local::open(&db, args.catalogue.load()?)?.backend(&db, args.catalogue.paths());
     let AccessArgs { token_file, token_review, token_audience, cluster, tls_cert, tls_key } = args.access;
-    let client = match token_review {
-        true => Some(Connection::open(&cluster.target()).await?.client()),
-        false => None,
-    };
-    let token_review = client.map(|client| TokenReview { client, audience: token_audience });
-    let settings = Settings {
-        role: Role::Alone,
-        address: args.listen,
-        credentials: Credentials { token_file, token_review },
-        tls: tls_cert.zip(tls_key),
-        stall: args.stall,
-    };
-    let server = settings.bind(backend).await?;
-    writeln!(render::stdout(), "Serving {} at {}", db.display(), server.url)?;
-
-    let shutdown = CancellationToken::new();
-    let signalled = async {
-        tokio::select! { _ = terminate.recv() => {}, _ = interrupt.recv() => {} }
-        shutdown.cancel();
-    };
-    tokio::join!(server.serve(shutdown.clone()), signalled);
-    Ok(())
+    let (tls, stall_after) = (tls_cert.zip(tls_key), args.stall.stall_after);
+    let site = Site { address: args.listen, token_file, token_review, token_audience, tls, stall_after };
+    site.run(backend, &cluster.target(), |url| {
+        writeln!(render::stdout(), "Serving {} at {url}", db.display())
+    })?;
+    Ok(ExitCode::SUCCESS)
 }

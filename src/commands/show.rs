@@ -5,8 +5,7 @@ use std::process::ExitCode;
 use kinquest_model::answer::Shown;
 use kinquest_present::answers::{objects, shown};
 
-use crate::flags::TargetArgs;
-use crate::open::SourceArgs;
+use crate::flags::{SourceArgs, TargetArgs, When};
 use crate::render::OutputArgs;
 
 /// Print an object as it was at a time, or as it last was if it is gone
@@ -33,7 +32,8 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     args.target.validate()?;
     let answers = args.source.answers()?;
     // A word that lists nothing may still be a name.
-    let listed = args.target.listing(&*answers).filter(|found| !found.objects.is_empty());
+    let until = When::resolve(args.target.at, &*answers)?;
+    let listed = args.target.naming().listing(&*answers, until).filter(|found| !found.objects.is_empty());
     if let Some(found) = listed {
         args.output.format.show(&found, objects)?;
     } else {

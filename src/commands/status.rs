@@ -2,7 +2,7 @@
 
 use std::process::ExitCode;
 
-use crate::open::SourceArgs;
+use crate::flags::SourceArgs;
 use crate::render::OutputArgs;
 
 /// Say what is recorded, from which sources, and where the gaps are

@@ -4,10 +4,8 @@ use std::process::ExitCode;
 
 use kinquest_model::question::SurveyQuestion;
 
-use crate::flags::{ScopeArgs, StallArgs, When};
-use crate::open::SourceArgs;
+use crate::flags::{LiveArgs, ScopeArgs, SourceArgs, StallArgs, When};
 use crate::render::OutputArgs;
-use crate::snapshot::LiveArgs;
 
 /// List everything that hangs in deletion, grouped by root cause
 #[derive(Debug, clap::Args)]

@@ -4,8 +4,7 @@ use std::process::ExitCode;
 
 use kinquest_model::question::{ObjectQuestion, TimelineQuestion};
 
-use crate::flags::{RangeArgs, Target, TargetArgs, When};
-use crate::open::SourceArgs;
+use crate::flags::{RangeArgs, SourceArgs, Target, TargetArgs, When};
 use crate::render::OutputArgs;
 
 /// List what happened to an object's family, or all that one identity did, in order
@@ -38,7 +37,7 @@ pub struct Args {
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let answers = args.source.answers()?;
     let (since, mut until) = args.range.resolve(&*answers)?;
-    let target = if args.target.is_empty() {
+    let target = if args.target.naming().is_empty() {
         until = until.or(When::resolve(args.target.at, &*answers)?);
         Target::One(ObjectQuestion { namespace: args.target.scope.namespace(), ..ObjectQuestion::default() })
     } else {

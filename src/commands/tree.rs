@@ -2,8 +2,7 @@
 
 use std::process::ExitCode;
 
-use crate::flags::TargetArgs;
-use crate::open::SourceArgs;
+use crate::flags::{SourceArgs, TargetArgs};
 use crate::render::OutputArgs;
 
 /// Draw an object's family at a time: owners, dependents, and what is tied by a reference or a label

@@ -4,10 +4,8 @@ use std::process::ExitCode;
 
 use kinquest_model::question::ObjectQuestion;
 
-use crate::flags::{StallArgs, TargetArgs};
-use crate::open::SourceArgs;
+use crate::flags::{LiveArgs, SourceArgs, StallArgs, TargetArgs};
 use crate::render::{self, Format};
-use crate::snapshot::LiveArgs;
 
 /// Say who deleted an object, what holds it, and why
 #[derive(Debug, clap::Args)]

@@ -3,8 +3,12 @@
 mod address;
 mod cluster;
 mod faults;
+mod live;
 mod logging;
+mod redaction;
+mod retention;
 mod selection;
+mod source;
 mod target;
 mod time;
 
@@ -12,9 +16,14 @@ pub use address::address;
 pub use cluster::ClusterArgs;
 pub use faults::FaultArgs;
 use kinquest_model::question::SurveyQuestion;
+pub use kinquest_open::Target;
+pub use live::LiveArgs;
 pub use logging::LogArgs;
+pub use redaction::RedactionArgs;
+pub use retention::RetentionArgs;
 pub use selection::SelectionArgs;
-pub use target::{Target, TargetArgs};
+pub use source::{CatalogueArgs, DbArgs, SourceArgs};
+pub use target::TargetArgs;
 pub use time::{RangeArgs, When, duration};
 
 /// Which part of the cluster to look at.

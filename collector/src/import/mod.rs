@@ -111,6 +111,13 @@ pub enum ImportError {
 }
 
 impl Input {
+    /// Paths as they are typed, where `-` is standard input, each of which has passed [`Input::check`].
+    pub fn checked(paths: &[PathBuf]) -> Result<Vec<Input>, ImportError> {
+        let input =
+            |path: &PathBuf| if path.as_os_str() == "-" { Input::Stdin } else { Input::Path(path.clone()) };
+        paths.iter().map(input).map(|input| input.check().map(|()| input)).collect()
+    }
+
     /// Fails for a path that does not exist, so that a caller can stop before it creates a store.
     pub fn check(&self) -> Result<(), ImportError> {
         let Input::Path(path) = self else { return Ok(()) };

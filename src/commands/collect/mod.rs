@@ -1,25 +1,18 @@
 //! `kinquest collect`.
 
-mod archiving;
-mod context;
-mod pod_logs;
-mod probes;
-mod receivers;
-pub(super) mod retention;
-mod running;
-mod serving;
-mod survey;
+mod parts;
 
 use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use context::Context;
+use kinquest_daemon::collect::{self, Settings, Surveying};
 
-use crate::flags::{ClusterArgs, LogArgs, SelectionArgs, address, duration};
-use crate::open::{CatalogueArgs, DbArgs};
-use crate::redaction;
+use self::parts::PartArgs;
+use crate::flags::{
+    CatalogueArgs, ClusterArgs, DbArgs, LogArgs, RedactionArgs, SelectionArgs, StallArgs, address, duration,
+};
 
 /// Record every change in a cluster, until stopped
 ///
@@ -54,7 +47,7 @@ pub struct Args {
     selection: SelectionArgs,
 
     #[command(flatten)]
-    redaction: redaction::Args,
+    redaction: RedactionArgs,
 
     /// How often a Lease is recorded while only its renewal changes; 0s keeps every renewal
     #[arg(long, value_name = "DURATION", default_value = "1m", value_parser = duration)]
@@ -72,48 +65,55 @@ pub struct Args {
     listen: Option<SocketAddr>,
 
     #[command(flatten)]
-    survey: survey::Args,
+    survey: SurveyArgs,
 
     #[command(flatten)]
     catalogue: CatalogueArgs,
 
     #[command(flatten)]
-    parts: Parts,
+    parts: PartArgs,
 }
 
-/// What runs beside the watch.
 #[derive(Debug, clap::Args)]
-struct Parts {
-    #[command(flatten)]
-    retention: retention::Args,
-    #[command(flatten)]
-    receivers: receivers::Args,
-    #[command(flatten)]
-    pod_logs: pod_logs::Args,
-    #[command(flatten)]
-    archiving: archiving::Args,
-    #[command(flatten)]
-    serving: serving::Args,
-}
+#[group(id = "survey")]
+struct SurveyArgs {
+    /// How often `stuck` and `check` are run for the metrics; 0s never runs them
+    #[arg(long, value_name = "DURATION", default_value = "1m", value_parser = duration)]
+    check_every: Duration,
 
-impl Parts {
-    async fn start(self, context: &Context) -> anyhow::Result<()> {
-        // First, so that retention drops nothing that has yet to be archived.
-        archiving::start(self.archiving, context).await?;
-        retention::start(self.retention, context).await?;
-        receivers::start(self.receivers, context).await?;
-        pod_logs::start(self.pod_logs, context).await?;
-        serving::start(self.serving, context).await
-    }
+    /// The memory at which such a run is given up, in MiB
+    #[arg(long, value_name = "N", default_value_t = 320, value_parser = clap::value_parser!(u32).range(1..))]
+    check_max_mib: u32,
+
+    #[command(flatten)]
+    stall: StallArgs,
 }
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     args.logging.install();
-    let runtime = tokio::runtime::Runtime::new()?;
-    let code = runtime.block_on(running::collect(args));
-    // A query may still be reading.
-    runtime.shutdown_background();
-    code
+    let (db, catalogue) = (args.db.path(), args.catalogue.load()?);
+    let surveying = Surveying {
+        every: args.survey.check_every,
+        max_mib: args.survey.check_max_mib,
+        stall_after: args.survey.stall.stall_after,
+        catalogues: args.catalogue.paths().to_vec(),
+    };
+    collect::run(Settings {
+        parts: args.parts.parts(&db, &catalogue, &surveying),
+        target: args.cluster_access.target(),
+        cluster: args.cluster,
+        selection: args.selection.selection(),
+        audit_logs: args.audit_log,
+        redact: args.redaction.redact,
+        once: args.once,
+        wait: args.wait,
+        lease_interval: args.lease_interval,
+        watch_timeout: args.watch_timeout,
+        listen: args.listen,
+        db,
+        surveying,
+    })?;
+    Ok(ExitCode::SUCCESS)
 }
 
 fn watch_timeout(text: &str) -> Result<Duration, String> {

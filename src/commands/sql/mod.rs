@@ -1,24 +1,21 @@
 //! `kinquest sql`.
 
-mod confined;
 mod prompt;
-mod served;
 
 use std::io::{BufWriter, IsTerminal, Read};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Context;
 use clap::{ArgAction, ArgMatches, Command};
-pub use confined::Confined;
-use kinquest_sql::archive::is_archive;
-use kinquest_sql::{Engine, Format, Limits, Source};
+use kinquest_open::{answer_confined, format_for_server};
+use kinquest_sql::{Engine, Format, Limits};
 use kinquest_web::{Sql, SqlQuestion};
 
 use crate::error::usage;
-use crate::open::{DbArgs, SourceArgs};
+use crate::flags::SourceArgs;
 use crate::{flags, render};
 
 const MOST_INPUT_BYTES: u64 = 4 << 20;
@@ -109,9 +106,9 @@ enum Target {
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     if args.confined {
-        return confined::answer(&args);
+        return answer_confined(&args.source.origin(), &standard_input()?).map(|()| ExitCode::SUCCESS);
     }
-    let target = match args.source.remote()? {
+    let target = match args.source.origin().remote()? {
         Some(remote) => Target::Server(Box::new(remote)),
         None => {
             let mut limits = Limits::default();
@@ -137,11 +134,7 @@ fn standard_input() -> anyhow::Result<String> {
 
 impl Args {
     fn engine(&self, limits: Limits) -> anyhow::Result<Engine> {
-        let sources = match &self.places.0[..] {
-            [] => vec![self.source.sql_source(&self.source.db)?],
-            places => places.iter().map(|place| self.open(place)).collect::<Result<_, _>>()?,
-        };
-        let engine = Engine::new(sources, limits);
+        let engine = Engine::new(self.source.origin().sql_sources(&self.places.0)?, limits);
         match &self.ballista {
             None => Ok(engine),
             #[cfg(feature = "ballista")]
@@ -153,15 +146,6 @@ impl Args {
             Some(_) => Err(usage("this kinquest was built without Ballista")
                 .hint("build it with `cargo install --locked --path . --features ballista`")
                 .into()),
-        }
-    }
-
-    /// A file whose name has `=` in it wins over `CLUSTER=PATH`.
-    fn open(&self, place: &Path) -> anyhow::Result<Source> {
-        let named = place.to_str().and_then(|text| text.split_once('='));
-        match named.filter(|(name, _)| !name.is_empty() && !place.exists() && !is_archive(place)) {
-            Some((name, path)) => Ok(self.source.sql_source(&DbArgs::at(path))?.named(name)),
-            None => self.source.sql_source(&DbArgs::at(place)),
         }
     }
 }
@@ -176,7 +160,7 @@ impl Console {
                 (outcome.rows, outcome.truncated)
             }
             Target::Server(server) => {
-                let format = served::format_for_server(self.format);
+                let format = format_for_server(self.format);
                 let outcome = server.query(
                     &SqlQuestion { query: query.into(), format, max_rows: self.max_rows, masked: false },
                     &mut out,

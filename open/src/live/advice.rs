@@ -1,0 +1,60 @@
+//! Fits answers to someone who has a cluster and no recording.
+
+use kinquest_collector::cloud;
+use kinquest_model::answer::{ErrorKind, Finding, Verdict};
+use kinquest_model::question::ObjectQuestion;
+use kinquest_model::{AnswerError, History, LifeFilter};
+
+use super::Opened;
+
+/// A step as someone with only the cluster can take it, if they can.
+fn without_a_store(step: &str) -> Option<String> {
+    let step = step.split(": `kinquest show ").next().unwrap_or(step);
+    match step.strip_prefix("kinquest timeline ") {
+        Some(object) if !object.starts_with('-') => Some(format!("kubectl describe {object}")),
+        _ if step.contains("kinquest timeline ") => None,
+        _ => Some(step.replace("kinquest why ", "kinquest why --live ")),
+    }
+}
+
+impl Opened {
+    /// Fits a finding's next steps to someone who has no store.
+    pub fn adapt(&self, finding: &mut Finding) {
+        if self.snapshot.is_some() {
+            finding.next = finding.next.iter().filter_map(|step| without_a_store(step)).collect();
+        }
+    }
+
+    /// Says why `--live` knows nothing of an object.
+    pub fn explain(&self, error: AnswerError) -> AnswerError {
+        let sees_only_the_present = self.snapshot.as_ref().is_some_and(|snapshot| !snapshot.has_audit_log);
+        match sees_only_the_present && error.kind == ErrorKind::NotFound {
+            true => error.hint("--live sees only what exists now; for what has gone, add --audit-log FILE"),
+            false => error,
+        }
+    }
+
+    /// Adapts its findings, and adds how to learn who deleted the object.
+    pub fn advise(&self, verdict: &mut Verdict) {
+        verdict.findings.iter_mut().for_each(|finding| self.adapt(finding));
+        let Some(snapshot) = self.snapshot.as_ref().filter(|snapshot| !snapshot.has_audit_log) else {
+            return;
+        };
+        let Some(deletion) = verdict.deletion.as_mut().filter(|deletion| deletion.actor.is_none()) else {
+            return;
+        };
+        // Whoever began the cascade is the one to look for.
+        let uid = deletion.origin.object.uid.clone();
+        let first = self.answers.why(&ObjectQuestion { uid: uid.clone(), ..ObjectQuestion::default() });
+        let at = first.ok().and_then(|first| first.deletion).map_or(deletion.at, |first| first.at);
+        let lives = snapshot.reader.lives(&LifeFilter { uid, limit: Some(1), ..LifeFilter::default() });
+        let Some(life) = lives.ok().and_then(|mut lives| lives.pop()) else { return };
+        let whose = match deletion.origin.object == verdict.object {
+            true => String::new(),
+            false => format!(" for {}", deletion.origin.object),
+        };
+        let ask = format!("the audit log{whose}, and add --audit-log FILE. On a managed cluster:");
+        let commands = cloud::advice(&snapshot.server, &snapshot.context, &life.key, at);
+        deletion.would_settle = Some([vec![ask], commands].concat().join("\n"));
+    }
+}

@@ -1,0 +1,135 @@
+//! Where a reading command gets its answers.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::Context;
+use kinquest_evidence::ExportQuestion;
+use kinquest_evidence::bundle::Bundle;
+use kinquest_model::Answers;
+use kinquest_model::question::ObjectQuestion;
+use kinquest_process::{Note, usage};
+use kinquest_sql::Source;
+use kinquest_sql::archive::{self, Archive};
+use kinquest_web::{Exporter, Remote, RemoteOptions, Sql};
+
+use crate::{Confined, Local, Place, load_catalogue};
+
+pub struct Origin {
+    /// A store, a bundle or an archive.
+    pub place: Place,
+    /// Which cluster to read, of an archive of several.
+    pub cluster: Option<String>,
+    /// A server's URL, which overrules the place.
+    pub server: Option<(String, RemoteOptions)>,
+    pub catalogues: Vec<PathBuf>,
+    pub note: Note,
+}
+
+impl Origin {
+    /// The server, where one was named. It blocks, so call it outside async code.
+    pub fn remote(&self) -> anyhow::Result<Option<Remote>> {
+        let Some((url, options)) = &self.server else { return Ok(None) };
+        if !self.catalogues.is_empty() {
+            (self.note)("the server answers with its own catalogue; give --catalogue to it instead");
+        }
+        let remote = Remote::connect(url, options)?;
+        if remote.exposes_token() {
+            (self.note)("the token is sent unencrypted; use https:// or kubectl port-forward");
+        }
+        Ok(Some(remote))
+    }
+
+    pub fn answers(&self) -> anyhow::Result<Arc<dyn Answers>> {
+        if let Some(remote) = self.remote()? {
+            return Ok(Arc::new(remote));
+        }
+        if let Some(archive) = self.archive(&self.place)? {
+            return Ok(archive.answers(self.cluster.as_deref())?);
+        }
+        Ok(self.local()?.answers())
+    }
+
+    /// Answers and SQL for someone else's questions, from a server, a store or a bundle.
+    pub fn shared(&self, masked: bool) -> anyhow::Result<(Arc<dyn Answers>, Arc<dyn Sql>)> {
+        if let Some(remote) = self.remote()?.map(Arc::new) {
+            return Ok((remote.clone(), remote));
+        }
+        let local = self.local()?;
+        let sql = Confined::new(&self.place.path(), &self.catalogues);
+        Ok((if masked { local.masked() } else { local }.answers(), Arc::new(sql)))
+    }
+
+    /// The store or the bundle.
+    pub fn local(&self) -> anyhow::Result<Local> {
+        self.local_at(&self.place)
+    }
+
+    /// Makes a bundle. `ask` may use the record to put its question.
+    pub fn export(
+        &self,
+        ask: impl FnOnce(&dyn Answers) -> anyhow::Result<ExportQuestion>,
+    ) -> anyhow::Result<Bundle> {
+        if let Some(remote) = self.remote()? {
+            let mut packed = Vec::new();
+            remote.export(&ask(&remote)?, &mut packed)?;
+            let checked =
+                Bundle::unpack(packed.as_slice()).and_then(|bundle| bundle.contents().map(|_| bundle));
+            return checked.context("the server sent no sound bundle");
+        }
+        let Some(archive) = self.archive(&self.place)? else {
+            let local = self.local()?;
+            return Ok(local.export(&ask(&*local.answers())?)?);
+        };
+        let question = ask(&*archive.answers(self.cluster.as_deref())?)?;
+        let ExportQuestion { object, namespace, uid, at, since, until, .. } = question.clone();
+        let subject = ObjectQuestion { object, namespace, uid, at: at.or(until), stall_after: None };
+        let extract = archive.extract(self.cluster.as_deref(), &subject, since)?;
+        Ok(Local::store(extract, load_catalogue(&self.catalogues)?).export(&question)?)
+    }
+
+    /// A source for each `[CLUSTER=]PATH`, or else for the place. A file with `=` in its name wins.
+    pub fn sql_sources(&self, paths: &[PathBuf]) -> anyhow::Result<Vec<Source>> {
+        let at = |path: &Path| self.sql_source(&Place(Some(path.to_owned())));
+        let open = |path: &PathBuf| {
+            let named = path.to_str().and_then(|text| text.split_once('='));
+            match named.filter(|(name, _)| !name.is_empty() && !path.exists() && !archive::is_archive(path)) {
+                Some((name, path)) => Ok(at(path.as_ref())?.named(name)),
+                None => at(path),
+            }
+        };
+        if paths.is_empty() {
+            Ok(vec![self.sql_source(&self.place)?])
+        } else {
+            paths.iter().map(open).collect()
+        }
+    }
+
+    fn sql_source(&self, place: &Place) -> anyhow::Result<Source> {
+        match self.archive(place)? {
+            Some(archive) => {
+                Ok(self.cluster.as_deref().into_iter().fold(Source::archive(archive), Source::named))
+            }
+            None => Ok(self.local_at(place)?.sql_source()),
+        }
+    }
+
+    fn local_at(&self, place: &Place) -> anyhow::Result<Local> {
+        self.archive(place)?;
+        place.refuse_an_archive()?;
+        Local::open(&place.existing(self.note)?, load_catalogue(&self.catalogues)?)
+    }
+
+    /// The archive, where that is what the place is.
+    fn archive(&self, place: &Place) -> anyhow::Result<Option<Archive>> {
+        let path = place.path();
+        if !place.is_archive() {
+            let misplaced =
+                format!("--cluster picks a cluster of an archive, and {} is not one", path.display());
+            return self.cluster.as_ref().map_or(Ok(None), |_| Err(usage(misplaced).into()));
+        }
+        let mut options = archive::Options::default();
+        options.catalogue = load_catalogue(&self.catalogues)?;
+        Ok(Some(Archive::open(&path, options)?))
+    }
+}
