@@ -96,7 +96,7 @@ fn a_bundle_of_all_findings_gives_them_again() {
     assert!(files.keys().filter(|path| path.starts_with("verdicts/")).count() >= 5);
     let report = text(&files, "report.md");
     assert!(
-        report.contains("About Topic preview/clicks-") && report.contains("create-hit-terminating"),
+        report.contains("**Likewise** Topic preview/clicks-") && report.contains("create-hit-terminating"),
         "{report}"
     );
 }

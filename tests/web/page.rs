@@ -16,7 +16,7 @@ fn the_front_page_leads_to_the_cause_its_evidence_and_a_bundle() {
     browser.open(&served.url);
     browser.shows("h1", "stuck");
     browser.shows("#overview", "never-replaced");
-    browser.click(".cause a.object", "catalog-admin");
+    browser.click("[data-part=cause] a.object", "catalog-admin");
     let shown = browser.shows("#verdict", deleter);
     for fact in ["proven", "snapshot-restorer", "search.example.com/protect", "deleted-while-wanted"] {
         assert!(shown.contains(fact), "{fact} is not in: {shown}");
@@ -24,7 +24,7 @@ fn the_front_page_leads_to_the_cause_its_evidence_and_a_bundle() {
     browser.until("$('.kq-subject [data-finalizer] .kq-holding') && $('.kq-subject .kq-refused')");
 
     browser.click("#verdict .finding summary", "create-hit-terminating");
-    browser.click("#verdict .finding[open] .evidence a", "409");
+    browser.click("#verdict .finding[open] [data-row=Evidence] a", "409");
     browser.shows("#entry .request", "409");
 
     browser.click(".kq-subject .kq-mark.kq-stamped", "");

@@ -14,7 +14,7 @@ export function bind(keys, action) {
 /** @param {number} by */
 function step(by) {
   const marked = findAll("[data-stop]").filter((it) => it.checkVisibility());
-  const stops = marked.map((it) => (it.matches("a, summary") ? it : it.querySelector("a")));
+  const stops = marked.map((it) => (it.matches("a, summary") ? it : it.querySelector("a"))).filter(Boolean);
   stops[Math.max(0, stops.findIndex((it) => it === document.activeElement) + by)]?.focus();
 }
 

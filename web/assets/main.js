@@ -42,7 +42,7 @@ document.addEventListener("submit", (event) => {
 document.addEventListener("click", (event) => {
   const target = targetOf(event);
   if (!target.closest(".menu")) document.querySelector(".menu[open]")?.removeAttribute("open");
-  const command = target.closest(".steps .command, .wide .command");
+  const command = target.closest(".facts .command");
   if (command) {
     navigator.clipboard?.writeText(command.textContent).then(() => {
       getSelection().removeAllRanges();

@@ -3,16 +3,15 @@
 use std::ops::Range;
 use std::time::Duration;
 
-use kinquest_model::answer::Gap;
+use kinquest_model::answer::{Clock, Gap};
 use kinquest_model::{Ref, Span, Time, group_of, spoken};
+use kinquest_present::words::days;
 
 use super::Canvas;
 use super::scale::Scale;
 use super::svg::{Svg, element, path, rect, text_width};
-use crate::text::clock;
 
 pub(super) const HEIGHT: f64 = 46.0;
-const TICK_SPACING: f64 = 100.0;
 
 pub(super) const HATCH: &str = concat!(
     r#"<defs><pattern id="kq-hatch" width="7" height="7" patternUnits="userSpaceOnUse" "#,
@@ -29,8 +28,8 @@ pub(super) fn grid(svg: &mut Svg, canvas: &Canvas, Range { start: top, end: bott
 pub(super) fn labels(svg: &mut Svg, canvas: &Canvas) {
     let scale = &canvas.scale;
     svg.within(element("g", "kq-axis"), |svg| {
-        let day = scale.window.from.utc().format("%Y-%m-%d");
-        svg.text(element("text", "kq-time").at(12.0, 17.0), &format!("{day} UTC"));
+        // Where the window spans days, each tick has its own.
+        svg.text(element("text", "kq-time").at(12.0, 17.0), &days(scale.window.from, scale.window.from));
         let pace = if scale.elastic && canvas.names_end >= 170.0 { ", quiet times shrunk" } else { "" };
         let summary = format!("{}{pace}", spoken(scale.window.length()));
         svg.text(element("text", "kq-note").at(12.0, 36.0), &summary);
@@ -53,21 +52,23 @@ fn ticks(scale: &Scale) -> Vec<Time> {
 }
 
 fn tick_label(time: Time, window: Span) -> String {
-    match window.length().as_secs() {
-        0..3600 => clock(time),
-        3600..86_400 => time.utc().format("%H:%M:%S").to_string(),
-        _ => time.utc().format("%m-%d %H:%M").to_string(),
-    }
+    let clock = Clock::over(window);
+    if window.length().as_secs() < 3600 { clock.millis(time) } else { clock.seconds(time) }
+}
+
+fn tick_spacing(scale: &Scale) -> f64 {
+    (text_width(&tick_label(scale.window.to, scale.window), 11.0) * 1.25).max(100.0)
 }
 
 /// The moments at which something happened, as far as their labels fit, and always the last.
 fn knot_ticks(scale: &Scale) -> Vec<Time> {
-    let last_label = scale.x(scale.window.to) - 16.0;
+    let spacing = tick_spacing(scale);
+    let last_label = scale.x(scale.window.to) - spacing / 6.0;
     let (mut ticks, mut free_from) = (Vec::new(), f64::MIN);
     for &(time, x) in &scale.knots {
-        if (x >= free_from && x + TICK_SPACING <= last_label) || time == scale.window.to {
+        if (x >= free_from && x + spacing <= last_label) || time == scale.window.to {
             ticks.push(time);
-            free_from = x + TICK_SPACING;
+            free_from = x + spacing;
         }
     }
     ticks
@@ -78,7 +79,8 @@ fn round_ticks(scale: &Scale) -> Vec<Time> {
     const SECONDS: [i64; 18] =
         [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10_800, 21_600, 43_200, 86_400];
     let (from, to) = (scale.window.from.micros(), scale.window.to.micros());
-    let room = ((scale.x(scale.window.to) - scale.x(scale.window.from)) / (TICK_SPACING + 16.0)).max(1.0);
+    let room =
+        ((scale.x(scale.window.to) - scale.x(scale.window.from)) / (tick_spacing(scale) + 16.0)).max(1.0);
     let least = ((to - from) as f64 / room) as i64;
     let day = 86_400_000_000;
     let mut steps = MILLISECONDS.map(|n| n * 1000).into_iter().chain(SECONDS.map(|n| n * 1_000_000));
@@ -113,7 +115,8 @@ pub(super) fn shade(svg: &mut Svg, canvas: &Canvas, object: Option<&Ref>, height
         let Some(place) = canvas.scale.stretch(Span::new(gap.from, gap.to)) else { continue };
         let shading = rect("kq-gap", place.start, 0.0, place.end - place.start, height);
         svg.within(shading.set("fill", "url(#kq-hatch)").set("data-gap", index), |svg| {
-            let (source, from, to) = (gap.source.as_str(), clock(gap.from), clock(gap.to));
+            let (source, from, to) =
+                (gap.source.as_str(), canvas.clock.millis(gap.from), canvas.clock.millis(gap.to));
             svg.title(&format!("Not recorded by {source} from {from} to {to}: {}", gap.reason));
         });
     }

@@ -5,7 +5,7 @@ use kinquest_model::{Span, Time, spoken};
 
 use super::svg::{Svg, capacity, element, linked, path, rect};
 use super::{Canvas, axis, marks};
-use crate::text::{clock, shorten};
+use crate::text::shorten;
 
 /// The middle of the life's bar, from the top of the lane.
 pub(super) const BAR: f64 = 31.0;
@@ -122,11 +122,11 @@ fn finalizers(svg: &mut Svg, canvas: &Canvas, lane: &Lane) {
             let holding = lane.stamped_at.map(|stamp| Span::new(stamp.max(span.from), whole.to));
             let holding = holding.filter(|held| held.from < held.to);
             svg.within(element("g", "kq-finalizer").set("data-finalizer", name), |svg| {
-                let until = end.map_or("the end of the record".into(), clock);
+                let until = end.map_or("the end of the record".into(), |end| canvas.clock.millis(end));
                 let known_end = end.or(canvas.timeline.coverage.to).unwrap_or(canvas.scale.window.to);
                 let held =
                     holding.map(|it| format!("\nHeld the deletion for {}", spoken(known_end - it.from)));
-                let from = clock(span.from);
+                let from = canvas.clock.millis(span.from);
                 svg.title(&format!("Finalizer {name}, from {from} to {until}{}", held.unwrap_or_default()));
                 svg.add(rect("kq-guard", place.start, y, place.end - place.start, 15.0).set("rx", 3));
                 if let Some(held) = holding.and_then(|held| canvas.scale.stretch(held)) {

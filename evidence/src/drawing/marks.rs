@@ -3,12 +3,12 @@
 use std::ops::Range;
 
 use kinquest_model::Span;
-use kinquest_model::answer::{Entry, EntryKind, Lane};
+use kinquest_model::answer::{Clock, Entry, EntryKind, Lane};
 
 use super::Canvas;
 use super::lane::BAR;
 use super::svg::{Svg, element, linked, path, rect, text_width};
-use crate::text::{clock, short_actor, short_user, shorten};
+use crate::text::{short_actor, short_user, shorten};
 
 /// Marks that are closer than this are drawn as one.
 const CLOSEST: f64 = 4.0;
@@ -107,7 +107,8 @@ fn draw_mark(svg: &mut Svg, canvas: &Canvas, mark: &Mark, target: Range<f64>) {
         .set_some("data-resource-version", entry.resource_version.as_ref())
         .set_some("data-audit-id", entry.request.as_ref().map(|request| &request.audit_id));
     svg.within(group, |svg| {
-        let mut lines: Vec<_> = mark.entries.iter().take(MOST_IN_TOOLTIP).map(|it| tooltip(it.1)).collect();
+        let mut lines: Vec<_> =
+            mark.entries.iter().take(MOST_IN_TOOLTIP).map(|it| tooltip(it.1, canvas.clock)).collect();
         if all.len() > MOST_IN_TOOLTIP {
             lines.push(format!("and {} more", all.len() - MOST_IN_TOOLTIP));
         }
@@ -118,8 +119,8 @@ fn draw_mark(svg: &mut Svg, canvas: &Canvas, mark: &Mark, target: Range<f64>) {
     });
 }
 
-fn tooltip(entry: &Entry) -> String {
-    let mut line = format!("{}  {}", clock(entry.time), shorten(&entry.summary, 240));
+fn tooltip(entry: &Entry, clock: Clock) -> String {
+    let mut line = format!("{}  {}", clock.millis(entry.time), shorten(&entry.summary, 240));
     line.extend((entry.count > 1).then(|| format!(" ({} times)", entry.count)));
     line.extend(entry.actor.as_ref().map(|actor| format!(" · {}", actor.user)));
     line

@@ -16,7 +16,7 @@ mod tests;
 use std::ops::Range;
 
 pub use chain::wait_chain;
-use kinquest_model::answer::{Entry, Timeline};
+use kinquest_model::answer::{Clock, Entry, Timeline};
 use kinquest_model::{Ref, Span};
 pub use legend::legend;
 use scale::Scale;
@@ -88,6 +88,7 @@ fn lane_of(timeline: &Timeline, entry: &Entry) -> usize {
 struct Canvas<'a> {
     timeline: &'a Timeline,
     scale: Scale,
+    clock: Clock,
     /// Where the column of names ends.
     names_end: f64,
     width: f64,
@@ -101,7 +102,15 @@ impl<'a> Canvas<'a> {
         let names_end = (width * 0.23).clamp(110.0, 300.0).round();
         let window = view.window.unwrap_or_else(|| extent(timeline));
         let scale = Scale::new(timeline, window, names_end + 22.0..width - 26.0, view.elastic);
-        Canvas { timeline, scale, names_end, width, selected: view.selected, links }
+        Canvas {
+            timeline,
+            scale,
+            clock: Clock::of(&timeline.coverage),
+            names_end,
+            width,
+            selected: view.selected,
+            links,
+        }
     }
 
     fn root(&self, class: &str, height: f64, label: &str) -> svg::Element {

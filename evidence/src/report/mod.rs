@@ -1,13 +1,12 @@
 //! The answers that make up a report, and its two forms.
 
-mod facts;
-pub(crate) mod folding;
-mod html;
-mod markdown;
+mod document;
+mod forms;
 
 use kinquest_model::answer::{Check, Diffs, ErrorKind, Timeline, Verdict};
 use kinquest_model::question::{DiffQuestion, ObjectQuestion, TimelineQuestion};
 use kinquest_model::{AnswerError, Answers, Ref};
+pub(crate) use kinquest_present::folding;
 
 use crate::mask::{Masked, Masker};
 

@@ -1,6 +1,7 @@
 //! The Model Context Protocol on standard input and output: read-only tools, with bounded and masked results.
 
 mod bound;
+mod lean;
 
 use std::sync::Arc;
 
@@ -88,7 +89,9 @@ impl Mcp {
     ) -> CallToolResult {
         let (_turn, tools) = (self.calls.acquire().await, self.tools.clone());
         let answer = tokio::task::spawn_blocking(move || {
-            serde_json::to_value(ask(&tools)?).map_err(failed).map(bound::fit)
+            let mut answer = serde_json::to_value(ask(&tools)?).map_err(failed)?;
+            lean::drop_repeats(&mut answer);
+            Ok(bound::fit(answer))
         });
         match answer.await.unwrap_or_else(|error| Err(failed(error))) {
             Ok(answer) => CallToolResult::structured(answer),

@@ -11,7 +11,7 @@ use super::address::Address;
 use super::assets;
 use super::explorer::Explorer;
 use super::frame::{Frame, Rendered, render};
-use super::words::{Count, Meaning, Moment};
+use super::words::{Count, Moment};
 use crate::http_error::HttpError;
 
 const MOST_ROWS: usize = 200;

@@ -29,7 +29,10 @@ const FILES: &[(&str, &str)] = &embedded![
 ];
 
 fn files() -> impl Iterator<Item = (&'static str, &'static str)> {
-    FILES.iter().copied().chain([("drawing.css", kinquest_evidence::drawing::STYLE)])
+    FILES.iter().copied().chain([
+        ("document.css", kinquest_present::html::STYLE),
+        ("drawing.css", kinquest_evidence::drawing::STYLE),
+    ])
 }
 
 /// The address changes with the content, so browsers may keep what they fetched.

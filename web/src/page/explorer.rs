@@ -7,15 +7,18 @@ use std::sync::Arc;
 use askama::Template;
 use axum::response::{Html, IntoResponse};
 use kinquest_evidence::drawing::{self, Links};
-use kinquest_model::answer::{Citation, Entry, Finding, Timeline};
+use kinquest_model::answer::{Actor, Entry, RevisionDiff, Timeline};
 use kinquest_model::question::TimelineQuestion;
 use kinquest_model::{Ref, Span};
+use kinquest_present::document::{Block, Target, Text};
+use kinquest_present::words::{happening, short_actor};
+use kinquest_present::{Detail, Document, Setting, html, parts};
 
 use super::address::Address;
 use super::entry::{self, Chosen};
 use super::frame::{Frame, Rendered, render};
 use super::lanes::put_trouble_first;
-use super::words::{self, Count, Meaning, Moment};
+use super::words::{self, Count};
 use crate::api::MOST_ITEMS;
 use crate::http_error::HttpError;
 
@@ -23,6 +26,9 @@ const ENTRIES: u32 = 5000;
 /// The script draws only the groups that are in sight, which keeps hundreds of lanes smooth.
 const LANES_IN_GROUP: usize = 16;
 const ROWS_IN_LIST: usize = 100;
+const MOST_FIELDS: usize = 300;
+/// The longest value that a diff shows; the object's state has it whole.
+const LONGEST_VALUE: usize = 4000;
 /// Parameters that the script adds to a request, and that must not end up in links.
 const FOR_PARTS: [&str; 3] = ["part", "width", "group"];
 
@@ -75,8 +81,8 @@ impl<'a> Explorer<'a> {
             "" => return None,
             "axis" => Ok(Html(self.axis()).into_response()),
             "lanes" => Ok(Html(self.lanes(self.group)).into_response()),
-            "list" => render(&List { explorer: self }),
-            "entry" => render(&Detail { frame: self.frame, explorer: self }),
+            "list" => render(&List { frame: self.frame, explorer: self }),
+            "entry" => render(&Pane { frame: self.frame, explorer: self }),
             _ => Err(HttpError::invalid("`part` is axis, lanes, list or entry").into()),
         })
     }
@@ -179,16 +185,24 @@ impl<'a> Explorer<'a> {
         self.neighbour(1)
     }
 
-    /// The link to a cited record, which stays in this view where its timeline has the record.
-    pub fn link_to(&self, citation: &Citation, subject: Option<&Ref>) -> Address {
-        match entry::cited(&self.timeline, citation) {
-            Some(index) => self.choosing(&self.timeline.entries[index]),
-            None => self.frame.cited(citation, subject),
-        }
+    /// As HTML, in which a link to a cited record stays in this view where its timeline has the record.
+    pub fn around(&self, document: &Document) -> String {
+        let here = |target: &Target| {
+            let Target::Record(citation, _) = target else { return None };
+            let index = entry::cited(&self.timeline, citation)?;
+            Links::entry(self, index, &self.timeline.entries[index])
+        };
+        html::Html(&|target| here(target).or_else(|| self.frame.link(target))).document(document)
     }
 
-    pub fn evidence(&self, citation: &Citation, finding: &Finding) -> Address {
-        self.link_to(citation, finding.objects.first())
+    fn whereabouts(&self, actor: &Actor) -> String {
+        self.frame.text(&parts::whereabouts(Setting::dated(Detail::Wide), actor))
+    }
+
+    fn diff(&self, change: &RevisionDiff) -> String {
+        let write = |value: &_| parts::in_full(value, LONGEST_VALUE);
+        let fields = parts::fields(Setting::dated(Detail::Folded), &change.fields, MOST_FIELDS, write);
+        self.frame.html(&Document(vec![Block::Change(Text::default(), fields)]))
     }
 
     /// This view for the time before its first entry.
@@ -233,12 +247,13 @@ struct Whole<'a> {
 #[derive(Template)]
 #[template(path = "list.html")]
 struct List<'a> {
+    frame: &'a Frame,
     explorer: &'a Explorer<'a>,
 }
 
 #[derive(Template)]
 #[template(path = "entry.html")]
-struct Detail<'a> {
+struct Pane<'a> {
     frame: &'a Frame,
     explorer: &'a Explorer<'a>,
 }

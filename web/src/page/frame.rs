@@ -9,8 +9,10 @@ use axum::extract::FromRequestParts;
 use axum::response::{Html, IntoResponse, Response};
 use http::StatusCode;
 use http::request::Parts;
-use kinquest_model::answer::{Citation, Finding, ObjectSummary, Status};
-use kinquest_model::{Ref, Time};
+use kinquest_model::answer::{Citation, Clock, Covered, ObjectSummary, Status};
+use kinquest_model::{Ref, Time, spoken};
+use kinquest_present::document::{Document, Target, Text};
+use kinquest_present::{html, parts};
 
 use super::address::Address;
 use super::{assets, words};
@@ -82,8 +84,36 @@ impl Frame {
         self.to("/actor").with("user", user)
     }
 
-    pub(super) fn rule(&self, rule: &str) -> Address {
-        self.to(&format!("/rules/{rule}"))
+    /// Where a part of a document leads.
+    pub(super) fn link(&self, target: &Target) -> Option<String> {
+        let address = match target {
+            Target::Object(object) if object.name.is_empty() => return None,
+            Target::Object(object) => self.object(object),
+            Target::Life(object, at) => self.object(object).with("at", at),
+            Target::User(user) => self.actor(user),
+            Target::Rule(rule) => self.to(&format!("/rules/{rule}")),
+            Target::Record(citation, subject) => {
+                return Some(format!("{}#timeline", self.cited(citation, subject.as_ref())));
+            }
+            Target::Coverage => self.to("/coverage"),
+        };
+        Some(address.to_string())
+    }
+
+    pub(super) fn html(&self, document: &Document) -> String {
+        html::Html(&|target| self.link(target)).document(document)
+    }
+
+    pub(super) fn text(&self, text: &Text) -> String {
+        html::Html(&|target| self.link(target)).text(text)
+    }
+
+    pub(super) fn recorded(&self, coverage: &Covered) -> String {
+        self.text(&parts::recorded(coverage))
+    }
+
+    pub(super) fn clock(&self) -> Clock {
+        Clock::of(&self.status.coverage)
     }
 
     /// The API takes times and seconds in one form only.
@@ -97,7 +127,7 @@ impl Frame {
     }
 
     /// The timeline that holds a cited record, with that record chosen.
-    pub(super) fn cited(&self, citation: &Citation, subject: Option<&Ref>) -> Address {
+    fn cited(&self, citation: &Citation, subject: Option<&Ref>) -> Address {
         let object =
             citation.object.as_ref().filter(|object| object.kind != "Event" && !object.name.is_empty());
         let view = match (object, &citation.request, subject) {
@@ -113,17 +143,14 @@ impl Frame {
             .with_some("version", citation.resource_version.as_ref())
     }
 
-    pub(super) fn evidence(&self, citation: &Citation, finding: &Finding) -> Address {
-        self.cited(citation, finding.objects.first())
-    }
-
     /// What the form for the point of view has to send back.
     pub(super) fn other_parameters(&self) -> Vec<(String, String)> {
         self.address.without(&POINT_OF_VIEW).pairs()
     }
 
     pub(super) fn stall_threshold(&self) -> String {
-        words::seconds(&self.stall_after.unwrap_or(kinquest_model::question::DEFAULT_STALL_SECONDS))
+        let seconds = self.stall_after.unwrap_or(kinquest_model::question::DEFAULT_STALL_SECONDS);
+        spoken(Duration::try_from_secs_f64(seconds).unwrap_or_default())
     }
 
     pub(super) fn is_empty(&self) -> bool {

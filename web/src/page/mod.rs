@@ -2,7 +2,6 @@
 
 mod activity;
 mod address;
-mod alike;
 mod assets;
 mod console;
 mod entry;

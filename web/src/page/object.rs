@@ -2,19 +2,18 @@
 
 use askama::Template;
 use kinquest_evidence::drawing;
-use kinquest_model::answer::{self, Blocker, Finalizer, Severity, Shown, Verdict};
+use kinquest_model::answer::{Severity, Shown, Verdict};
 use kinquest_model::question::{ObjectQuestion, TimelineQuestion};
+use kinquest_present::{Detail, answers, parts};
 
 use super::address::Address;
-use super::alike::{self, Alike};
 use super::explorer::Explorer;
 use super::frame::{Frame, Rendered, render};
-use super::words::{Count, Meaning, Moment};
+use super::words::Moment;
 use super::{assets, words};
 use crate::http_error::HttpError;
 
-/// Findings after these are folded away, so that the timeline stays near the top.
-const FINDINGS_IN_SIGHT: usize = 3;
+const MOST_WAITS: usize = 500;
 
 #[derive(Template)]
 #[template(path = "object.html")]
@@ -25,28 +24,23 @@ struct Object<'a> {
 }
 
 impl Object<'_> {
-    fn wait_chain(&self) -> Option<String> {
-        drawing::wait_chain(&self.verdict, &self.explorer)
+    fn told(&self) -> String {
+        self.explorer.around(&answers::verdict(&self.verdict, Detail::Folded))
+    }
+
+    fn waits(&self) -> String {
+        let picture = drawing::wait_chain(&self.verdict, &self.explorer);
+        self.frame.html(&answers::verdict::waits(&self.verdict, picture, MOST_WAITS))
+    }
+
+    fn background(&self) -> String {
+        self.frame.html(&answers::verdict::background(&self.verdict))
     }
 
     /// The class that colours the verdict.
     fn tone(&self) -> &'static str {
         let worst = self.verdict.findings.iter().map(|finding| finding.severity).max();
         worst.filter(|worst| *worst > Severity::Info).map_or(self.verdict.state.as_str(), Severity::as_str)
-    }
-
-    /// The finalizers that hold the object now, or that stalled.
-    fn holders(&self) -> impl Iterator<Item = &Finalizer> {
-        let is_waiting = self.verdict.state == answer::State::Terminating;
-        self.verdict.finalizers.iter().filter(move |it| it.stalled || (is_waiting && it.removed_at.is_none()))
-    }
-
-    fn findings(&self) -> Vec<Alike<'_>> {
-        alike::fold(&self.verdict.findings)
-    }
-
-    fn leaves(&self) -> impl Iterator<Item = &Blocker> {
-        self.verdict.blockers.iter().filter(|blocker| blocker.leaf).take(3)
     }
 
     fn export(&self) -> Address {
@@ -87,6 +81,12 @@ struct State {
     frame: Frame,
     shown: Shown,
     hides_managers: bool,
+}
+
+impl State {
+    fn yaml(&self) -> String {
+        parts::in_full(&self.shown.body, usize::MAX)
+    }
 }
 
 pub(super) async fn state(frame: Frame) -> Rendered {

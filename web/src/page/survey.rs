@@ -7,11 +7,13 @@ use askama::Template;
 use kinquest_model::answer::{Check, Covered, Finding, Search, Severity, Stuck};
 use kinquest_model::question::{SearchQuestion, SurveyQuestion};
 use kinquest_model::{Ref, Source, Time};
+use kinquest_present::answers::{check, objects, status, stuck};
+use kinquest_present::folding::fold;
+use kinquest_present::{Detail, Document, Setting, parts};
 
 use super::address::Address;
-use super::alike::{self, Alike};
 use super::frame::{Frame, Rendered, render};
-use super::words::{Count, Meaning, Moment};
+use super::words::{Count, Moment};
 use super::{assets, words};
 use crate::http_error::HttpError;
 
@@ -20,6 +22,7 @@ const RECENT: Duration = Duration::from_secs(24 * 3600);
 const FINDINGS_IN_FRONT: usize = 8;
 const DELETIONS_IN_FRONT: u32 = 12;
 const PAGE: usize = 50;
+const MOST_GAPS: usize = 200;
 
 #[derive(Template)]
 #[template(path = "overview.html")]
@@ -32,12 +35,22 @@ struct Overview {
 }
 
 impl Overview {
-    fn groups(&self) -> Vec<Alike<'_>> {
-        alike::fold(&self.findings)
+    fn headline(&self) -> String {
+        stuck::headline(&self.stuck)
     }
 
-    fn stuck_objects(&self) -> u64 {
-        self.stuck.problems.iter().map(|problem| problem.count).sum()
+    fn problems(&self) -> String {
+        self.frame.html(&stuck::problems(&self.stuck, Detail::Folded))
+    }
+
+    fn notes(&self) -> Vec<String> {
+        stuck::notes(&self.stuck)
+    }
+
+    fn recent(&self) -> String {
+        let (setting, groups) = (Setting::new(Detail::Folded, &self.stuck.coverage), fold(&self.findings));
+        let (shown, left_out) = setting.fit(&groups, FINDINGS_IN_FRONT);
+        self.frame.html(parts::cards(setting, shown).paragraph(setting.left_out(left_out)))
     }
 }
 
@@ -99,14 +112,13 @@ struct Findings {
 }
 
 impl Findings {
-    fn shown(&self) -> Vec<Alike<'_>> {
-        alike::fold(&self.check.findings).into_iter().skip(self.offset).take(PAGE).collect()
+    fn headline(&self) -> String {
+        check::headline(&self.check)
     }
 
-    fn tally(&self) -> Vec<(Severity, usize)> {
-        let count = |severity| self.check.findings.iter().filter(|it| it.severity == severity).count();
-        let all = [Severity::Error, Severity::Warning, Severity::Info].map(|it| (it, count(it)));
-        all.into_iter().filter(|(_, count)| *count > 0).collect()
+    fn shown(&self) -> String {
+        let groups: Vec<_> = fold(&self.check.findings).into_iter().skip(self.offset).take(PAGE).collect();
+        self.frame.html(&parts::cards(Setting::new(Detail::Folded, &self.check.coverage), &groups))
     }
 
     fn export(&self) -> Address {
@@ -122,7 +134,7 @@ impl Findings {
     }
 
     fn pages(&self) -> Pages {
-        let groups = alike::fold(&self.check.findings).len();
+        let groups = fold(&self.check.findings).len();
         let next = Some(self.offset.saturating_add(PAGE)).filter(|next| *next < groups);
         Pages::new(&self.frame.address, self.offset, next)
     }
@@ -156,6 +168,13 @@ struct Found {
     pages: Pages,
 }
 
+impl Found {
+    fn lives(&self, found: &Search) -> String {
+        self.frame
+            .html(&objects::lives(Setting::new(Detail::Folded, &self.frame.status.coverage), &found.objects))
+    }
+}
+
 pub(super) async fn search(frame: Frame) -> Rendered {
     let address = &frame.address;
     let (text, kind) = (address.typed("text"), address.typed("kind"));
@@ -187,6 +206,22 @@ struct Coverage {
     frame: Frame,
 }
 
+impl Coverage {
+    fn headline(&self) -> String {
+        status::headline(&self.frame.status)
+    }
+
+    fn contents(&self) -> String {
+        self.frame.html(&status::contents(&self.frame.status, Detail::Folded))
+    }
+
+    fn gaps(&self) -> String {
+        let (coverage, mut document) = (&self.frame.status.coverage, Document::default());
+        parts::gaps(&mut document, Setting::new(Detail::Folded, coverage), &coverage.gaps, MOST_GAPS);
+        self.frame.html(&document)
+    }
+}
+
 pub(super) async fn coverage(frame: Frame) -> Rendered {
     render(&Coverage { frame })
 }
@@ -210,7 +245,7 @@ fn stretch(record: &Covered, from: &Time, to: &Time) -> Stretch {
 
 /// The gaps of one source, with whether each hides only part of the cluster.
 fn gaps_of(record: &Covered, source: &Source) -> Vec<(Stretch, bool)> {
-    let gaps = record.gaps.iter().rev().filter(|gap| gap.source == *source).take(200);
+    let gaps = record.gaps.iter().rev().filter(|gap| gap.source == *source).take(MOST_GAPS);
     gaps.map(|gap| (stretch(record, &gap.from, &gap.to), gap.resource.is_some() || gap.namespace.is_some()))
         .collect()
 }
