@@ -37,7 +37,8 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let (since, at) = args.range.resolve(&*answers)?;
     let (namespace, is_everything) =
         (survey.namespace.clone(), survey.selector.is_none() && since.or(at).is_none());
-    let check = answers.check(&SurveyQuestion { since, at, stall_after: args.stall.seconds(), ..survey })?;
+    let survey = SurveyQuestion { since, at, stall_after: args.stall.seconds(), ..survey };
+    let check = answers.check(&survey)?;
     // A misspelt namespace must not pass for a healthy one.
     if let Some(namespace) = namespace.filter(|_| is_everything && check.objects_checked == 0) {
         let message = format!("nothing is recorded in the namespace {namespace}");
@@ -45,7 +46,8 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
             .hint("`kinquest status` shows what was recorded")
             .into());
     }
-    Ok(if args.faults.report(&check, args.stall.stall_after)? {
+    let verdicts = args.faults.verdicts(&*answers, &check, &survey);
+    Ok(if args.faults.report(&check, &verdicts, args.stall.stall_after)? {
         ExitCode::SUCCESS
     } else {
         ExitCode::from(FAULTS)

@@ -124,7 +124,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
 /// Prints the findings of every store as one report, and says whether they pass.
 fn report(review: &Review, args: &Args, stores: &[PathBuf], command_failed: bool) -> anyhow::Result<bool> {
     let mut whole: Option<Check> = None;
-    let mut faulty = None;
+    let (mut faulty, mut verdicts) = (None, Vec::new());
     for store in stores {
         let Reviewed { mut check, inherited } = review.check(store)?;
         if inherited > 0 {
@@ -139,12 +139,13 @@ fn report(review: &Review, args: &Args, stores: &[PathBuf], command_failed: bool
         if store != Path::new("kinquest.db") && !check.findings.is_empty() {
             check.notes.push(format!("To look further, pass --db {}.", store.display()));
         }
+        verdicts.extend(args.faults.verdicts(&review.answers(store)?, &check, &review.survey));
         whole = Some(match whole {
             Some(earlier) => joined(earlier, check),
             None => check,
         });
     }
-    let passed = whole.map_or(Ok(true), |check| args.faults.report(&check, args.stall_after))?;
+    let passed = whole.map_or(Ok(true), |check| args.faults.report(&check, &verdicts, args.stall_after))?;
     if let Some((bundle, store)) =
         args.bundle.as_ref().zip(faulty.or(stores.last().filter(|_| command_failed)))
     {

@@ -5,8 +5,10 @@ use std::time::Duration;
 
 use anyhow::Context;
 use kinquest_model::AnswerError;
-use kinquest_model::answer::{Check, Severity};
-use kinquest_model::question::SurveyQuestion;
+use kinquest_model::answer::{Check, Severity, Verdict};
+use kinquest_model::question::{ObjectQuestion, SurveyQuestion};
+use kinquest_model::{Answers, Ref};
+use kinquest_present::{answers, junit};
 
 use crate::commands::explain;
 use crate::render::{self, Format};
@@ -76,12 +78,25 @@ impl FaultArgs {
         }
     }
 
-    /// Prints the findings, and says whether they pass.
-    pub fn report(&self, check: &Check, stall_after: Duration) -> anyhow::Result<bool> {
-        let junit = || kinquest_present::junit::junit(check, &[], |severity| self.fails(severity));
-        let print = |format: Format| {
-            format.show(check, |check, detail| kinquest_present::answers::check(check, detail, stall_after))
+    /// The verdicts whose causes a JUnit report leads with; none unless one is asked for.
+    pub fn verdicts(&self, answers: &dyn Answers, check: &Check, survey: &SurveyQuestion) -> Vec<Verdict> {
+        let is_asked_for = self.junit.is_some() || matches!(self.output, Report::Junit);
+        let why = |object: &Ref| {
+            let (namespace, uid, object) =
+                (object.namespace.clone(), object.uid.clone(), Some(object.target()));
+            let question =
+                ObjectQuestion { object, namespace, uid, at: survey.at, stall_after: survey.stall_after };
+            // A finding is reported all the same without its verdict.
+            answers.why(&question).ok()
         };
+        is_asked_for.then(|| junit::subjects(check)).into_iter().flatten().filter_map(why).collect()
+    }
+
+    /// Prints the findings, and says whether they pass.
+    pub fn report(&self, check: &Check, verdicts: &[Verdict], stall_after: Duration) -> anyhow::Result<bool> {
+        let junit = || junit::junit(check, verdicts, |severity| self.fails(severity));
+        let print =
+            |format: Format| format.show(check, |check, detail| answers::check(check, detail, stall_after));
         match self.output {
             Report::Text => print(Format::Text)?,
             Report::Wide => print(Format::Wide)?,

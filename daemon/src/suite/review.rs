@@ -34,7 +34,7 @@ pub struct Reviewed {
 }
 
 impl Review {
-    fn answers(&self, store: &Path) -> anyhow::Result<Investigator> {
+    pub fn answers(&self, store: &Path) -> anyhow::Result<Investigator> {
         Ok(Investigator::new(Arc::new(Reader::open(store)?), self.catalogue.clone()))
     }
 

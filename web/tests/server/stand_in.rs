@@ -36,20 +36,21 @@ impl StandIn {
 
 pub fn filled<A: JsonSchema + DeserializeOwned>() -> A {
     let root = schemars::schema_for!(A).to_value();
-    serde_json::from_value(example(&root, &root, 0)).unwrap()
+    serde_json::from_value(example(&root, &root, 0, 0)).unwrap()
 }
 
-/// Of a choice, the first item of a list takes the first and the second item the last.
-fn example(root: &Value, schema: &Value, item: usize) -> Value {
+/// Of a choice, the first item of a list takes the first and the second item the last. Lists end at some
+/// depth, since a statement's facts can hold statements.
+fn example(root: &Value, schema: &Value, item: usize, depth: usize) -> Value {
     if let Some(target) = schema["$ref"].as_str() {
-        return example(root, root.pointer(&target[1..]).unwrap(), item);
+        return example(root, root.pointer(&target[1..]).unwrap(), item, depth);
     }
     let choose = |choices: &Value| {
         let choices: Vec<_> = choices.as_array()?.iter().filter(|it| it["type"] != "null").cloned().collect();
         if item == 0 { choices.first().cloned() } else { choices.last().cloned() }
     };
     if let Some(choice) = choose(&schema["anyOf"]).or_else(|| choose(&schema["oneOf"])) {
-        return example(root, &choice, item);
+        return example(root, &choice, item, depth);
     }
     if let Some(word) = choose(&schema["enum"]).or_else(|| schema.get("const").cloned()) {
         return word;
@@ -57,9 +58,12 @@ fn example(root: &Value, schema: &Value, item: usize) -> Value {
     match schema["type"].as_str().or(schema["type"][0].as_str()) {
         Some("object") => {
             let fields = schema["properties"].as_object().unwrap().iter();
-            Value::Object(fields.map(|(name, field)| (name.clone(), example(root, field, item))).collect())
+            Value::Object(
+                fields.map(|(name, field)| (name.clone(), example(root, field, item, depth))).collect(),
+            )
         }
-        Some("array") => (0..2).map(|item| example(root, &schema["items"], item)).collect(),
+        Some("array") if depth > 4 => json!([]),
+        Some("array") => (0..2).map(|item| example(root, &schema["items"], item, depth + 1)).collect(),
         Some("string") if schema["format"] == "date-time" => {
             json!(format!("2026-03-01T00:00:0{}Z", item + 1))
         }
