@@ -11,7 +11,8 @@ use kinquest_model::{
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::{Address, AuditError};
+use super::error::AuditError;
+use super::uri::Address;
 
 /// What AKS puts in place of a large body.
 const SKIPPED_BODY: &str = "\"skipped-too-big-size-object\"";

@@ -1,5 +1,6 @@
 //! Native audit events, as the API server writes them to its log and posts them to a webhook.
 
+mod error;
 mod event;
 #[cfg(test)]
 mod tests;
@@ -10,34 +11,12 @@ use kinquest_model::{Record, Time};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
+pub use self::error::AuditError;
 pub(crate) use self::event::{Entry, Event};
 pub(crate) use self::uri::Address;
 
 /// The largest event that is read. The API server accepts bodies of 3 MiB, but a reply can be a list.
 pub const MAX_RECORD_BYTES: usize = 32 << 20;
-
-/// Says what is wrong and never what the input was, which may hold secrets.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum AuditError {
-    #[error("the JSON is cut off")]
-    CutOff,
-    #[error("not valid JSON")]
-    NotJson,
-    #[error("not an audit.k8s.io Event or EventList")]
-    NotAudit,
-    #[error("an audit event without a readable time")]
-    NoTime,
-}
-
-impl From<serde_json::Error> for AuditError {
-    fn from(error: serde_json::Error) -> AuditError {
-        match error.classify() {
-            serde_json::error::Category::Eof => AuditError::CutOff,
-            serde_json::error::Category::Data => AuditError::NotAudit,
-            _ => AuditError::NotJson,
-        }
-    }
-}
 
 #[derive(Debug, Default)]
 pub struct Decoded {

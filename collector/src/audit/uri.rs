@@ -26,9 +26,7 @@ impl Address {
         };
         let step = |index: usize| rest.get(index).copied().unwrap_or_default();
         // Only the name is ever escaped: RBAC names have colons.
-        let name = form_urlencoded::parse(format!("={}", step(1).replace('+', "%2B")).as_bytes())
-            .next()
-            .map_or_else(String::new, |(_, name)| name.into_owned());
+        let name = percent_encoding::percent_decode_str(step(1)).decode_utf8_lossy();
         Some(Address {
             key: ObjectKey::new(GroupResource::new(group, rest.first()?), namespace, &name),
             api_version: Address::api_version(group, version),

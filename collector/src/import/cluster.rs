@@ -7,7 +7,8 @@ use std::collections::BTreeMap;
 
 use kinquest_model::{Cluster, Cursor, GroupResource, Journal, ObjectKey, Scope, Time, User};
 
-use super::{ImportError, Note, Options};
+use super::options::{ImportError, Options};
+use super::phrases::Note;
 
 const CURSOR: &str = "import/landmarks";
 const SYSTEM: &str = "kube-system";

@@ -5,9 +5,9 @@ use kinquest_model::{Batch, Claim, Coverage, Json, Record, Scope, Source, Span, 
 use tokio::sync::mpsc;
 
 use super::cluster::{Conflict, Identity, Signs};
-use super::dump::Dumps;
-use super::summary::Writes;
-use super::{ImportError, Note, Options, Summary};
+use super::options::Options;
+use super::phrases::Note;
+use super::summary::{Summary, Writes};
 
 const BATCH_BYTES: usize = 4 << 20;
 
@@ -43,7 +43,6 @@ pub(super) struct Decoder {
     pub options: Options,
     pub redactor: Redactor,
     pub summary: Summary,
-    pub dumps: Dumps,
     identity: Identity,
     writes: Writes,
     batch: Pile,
@@ -57,8 +56,8 @@ impl Decoder {
         identity: Identity,
         batches: mpsc::Sender<Batch>,
     ) -> Decoder {
-        let (summary, dumps, writes, batch) = Default::default();
-        Decoder { options, redactor, summary, dumps, identity, writes, batch, batches }
+        let (summary, writes, batch) = Default::default();
+        Decoder { options, redactor, summary, identity, writes, batch, batches }
     }
 
     /// Whether the import was dropped or its journal has failed.
@@ -108,12 +107,10 @@ impl Decoder {
         }
     }
 
-    pub fn finish(mut self) -> Result<Summary, ImportError> {
-        let replayed = std::mem::take(&mut self.dumps).replay(&mut self);
+    pub fn finish(mut self) -> Summary {
         self.send();
-        replayed.map_err(ImportError::Spool)?;
         self.summary.cluster = self.identity.name();
         self.summary.conclude(&self.writes);
-        Ok(self.summary)
+        self.summary
     }
 }

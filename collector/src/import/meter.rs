@@ -4,7 +4,8 @@ use std::cell::Cell;
 use std::io::{self, Read, Seek};
 use std::sync::atomic::Ordering;
 
-use super::{Progress, limits};
+use super::limits;
+use super::options::Progress;
 
 /// Counts what one input holds against all that it unpacks to, through every layer.
 pub struct Meter<'a> {

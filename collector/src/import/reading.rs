@@ -1,5 +1,6 @@
 //! One text file on its way through the decoders.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
@@ -8,11 +9,14 @@ use kinquest_model::{LogLine, Record, Source, Span, Time};
 use super::cluster::Signs;
 use super::covered::Covered;
 use super::decoder::{Decoder, Pile};
-use super::dump::{self, Layout, Part};
+use super::dump::layout::Layout;
+use super::dump::snapshots::{Dump, Dumps, Part};
+use super::format::Format;
 use super::logs::{Transcript, Untimed};
+use super::origin::Origin;
+use super::phrases::{Note, Skip};
 use super::summary::{PLACES, widened};
-use super::unpack::Origin;
-use super::{Format, Note, Skip};
+use super::wrapping::{Content, Wrapping};
 use crate::audit::Entry;
 
 /// How long records from a slow stream wait for their batch to fill.
@@ -27,30 +31,14 @@ const PREAMBLE_LINES: u64 = 20;
 /// CloudWatch Logs Insights stops at the first by default, and at the second at most.
 const INSIGHTS_ROW_LIMITS: [u64; 2] = [1000, 10_000];
 
-/// What the envelopes around a value have said of it.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Wrapping<'a> {
-    pub format: Option<Format>,
-    pub time: Option<Time>,
-    /// Who logged it.
-    pub origin: Option<&'a str>,
-    pub depth: u8,
-}
-
-impl<'a> Wrapping<'a> {
-    /// The outermost envelope names the format, and the innermost time is the best.
-    pub fn within(self, format: Format, time: Option<Time>) -> Wrapping<'a> {
-        Wrapping { format: self.format.or(Some(format)), time: time.or(self.time), ..self }
-    }
-
-    pub fn from(self, origin: Option<&'a str>) -> Wrapping<'a> {
-        Wrapping { origin: origin.or(self.origin), ..self }
-    }
-}
+/// Finds the envelope that some content is in. It is given from above, because it knows every envelope.
+pub(super) type Opener = fn(Content, Wrapping, &mut Reading);
 
 pub(super) struct Reading<'a> {
     pub decoder: &'a mut Decoder,
-    pub origin: &'a Origin,
+    dumps: &'a mut Dumps,
+    opener: Opener,
+    origin: &'a Origin,
     pub layout: Layout,
     /// Where the line or document in hand begins.
     pub line: u64,
@@ -78,11 +66,18 @@ pub(super) struct Reading<'a> {
 }
 
 impl<'a> Reading<'a> {
-    pub fn new(decoder: &'a mut Decoder, origin: &'a Origin) -> Reading<'a> {
+    pub fn new(
+        decoder: &'a mut Decoder,
+        dumps: &'a mut Dumps,
+        origin: &'a Origin,
+        opener: Opener,
+    ) -> Reading<'a> {
         let layout = Layout::of(&origin.path);
         Reading {
             container: layout.container.clone(),
             decoder,
+            dumps,
+            opener,
             origin,
             layout,
             line: 0,
@@ -103,6 +98,30 @@ impl<'a> Reading<'a> {
             logs: None,
             skips: BTreeMap::new(),
         }
+    }
+
+    /// Reads what an envelope holds.
+    pub fn open<'c>(&mut self, content: impl Into<Content<'c>>, wrapping: Wrapping) {
+        (self.opener)(content.into(), wrapping, self);
+    }
+
+    pub fn text<'b>(&mut self, bytes: &'b [u8]) -> Cow<'b, str> {
+        std::str::from_utf8(bytes).map(Cow::Borrowed).unwrap_or_else(|_| {
+            self.note(Note::DamagedText);
+            String::from_utf8_lossy(bytes)
+        })
+    }
+
+    /// The dump that this file is part of.
+    pub fn dump(&mut self) -> &mut Dump {
+        self.data_begins();
+        let index = *self.part.dump.get_or_insert_with(|| self.dumps.open(&self.layout, self.origin));
+        self.dumps.get(index)
+    }
+
+    /// Takes a redacted revision or log line of that dump.
+    pub fn keep(&mut self, record: &Record) {
+        self.dumps.keep(&self.part, record);
     }
 
     pub fn should_stop(&self) -> bool {
@@ -183,7 +202,7 @@ impl<'a> Reading<'a> {
     pub fn log_text(&mut self, text: &str, wrapping: Wrapping) -> bool {
         let known = wrapping.origin.or(self.container.as_deref());
         let is_bare = known.is_none() && wrapping.time.is_none() && self.layout.dump.is_none();
-        let dump_time = || self.decoder.dumps.latest(&self.layout);
+        let dump_time = || self.dumps.latest(&self.layout);
         let year_of =
             self.decoder.options.at.or_else(dump_time).or(self.origin.saved).unwrap_or_else(Time::now);
         let origin = known.unwrap_or(&self.layout.file_name);
@@ -197,7 +216,11 @@ impl<'a> Reading<'a> {
     }
 
     fn log_line(&mut self, line: LogLine) {
-        let Some(line) = dump::log_line(line, self) else { return };
+        // A dump's logs wait with its objects, and are refused with them.
+        if self.layout.dump.is_some() || self.part.dump.is_some() {
+            self.dump().logged(line.time);
+            return self.keep(&line.into());
+        }
         self.logs = Some(widened(self.logs, Span::instant(line.time)));
         self.hold(line.into(), Format::ControllerLog);
     }
@@ -267,7 +290,7 @@ impl<'a> Reading<'a> {
             self.note(doubt);
         }
         let lost_nothing = is_whole && self.skips.keys().all(|reason| *reason == Skip::Text);
-        self.decoder.dumps.close(std::mem::take(&mut self.part), lost_nothing);
+        self.dumps.close(std::mem::take(&mut self.part), lost_nothing);
         self.report_skips(is_whole);
     }
 

@@ -11,43 +11,20 @@ use kinquest_model::Time;
 use walkdir::WalkDir;
 
 use super::decoder::Decoder;
+use super::dump::snapshots::Dumps;
 use super::meter::Meter;
+use super::options::{Input, Progress};
+use super::origin::Origin;
+use super::phrases::Skip;
 use super::reading::Reading;
-use super::{Input, Progress, Skip, frames, limits};
+use super::{frames, limits, unwrap};
 
 const BUFFER_BYTES: usize = 256 << 10;
 /// Enough to reach the magic word of a tar header.
 const HEAD_BYTES: u64 = 512;
 const ZIP: &[u8] = b"PK\x03\x04";
 
-/// One file, on disk or inside others.
-#[derive(Clone)]
-pub(super) struct Origin {
-    /// As messages show it.
-    pub name: String,
-    /// Absolute, so that a dump's layout is seen from wherever it is imported.
-    pub path: String,
-    pub saved: Option<Time>,
-    depth: u8,
-}
-
-impl Origin {
-    fn new(name: String, path: String, saved: Option<Time>) -> Origin {
-        Origin { name, path, saved, depth: 0 }
-    }
-
-    fn unpacked(&self) -> Origin {
-        Origin { depth: self.depth + 1, ..self.clone() }
-    }
-
-    fn member(&self, name: &str, saved: Option<Time>) -> Origin {
-        let name = name.replace('\\', "/");
-        let join = |outer: &str| format!("{outer}/{}", name.trim_start_matches("./"));
-        Origin { name: join(&self.name), path: join(&self.path), saved, depth: self.depth + 1 }
-    }
-}
-
-pub(super) fn read_all(inputs: Vec<Input>, decoder: &mut Decoder) {
+pub(super) fn read_all(inputs: Vec<Input>, decoder: &mut Decoder, dumps: &mut Dumps) {
     let size = |input: &Input| match input {
         Input::Path(path) => Some(
             walk(path)
@@ -65,14 +42,14 @@ pub(super) fn read_all(inputs: Vec<Input>, decoder: &mut Decoder) {
     for input in inputs {
         let (name, saved, reader): (String, _, Box<dyn Read>) = match input {
             Input::Path(path) => {
-                read_path(&path, &progress, decoder);
+                read_path(&path, &progress, decoder, dumps);
                 continue;
             }
             Input::Stdin => ("stdin".into(), Some(Time::now()), Box::new(io::stdin())),
             Input::Reader { name, reader } => (name, None, reader),
         };
         let (origin, meter) = (Origin::new(name.clone(), name, saved), Meter::new(&progress));
-        let result = Unpacker { decoder, meter: &meter }.stream(&origin, &mut meter.source(reader));
+        let result = Unpacker { decoder, dumps, meter: &meter }.stream(&origin, &mut meter.source(reader));
         report(result, &origin, decoder);
     }
 }
@@ -84,7 +61,7 @@ fn walk(root: &Path) -> impl Iterator<Item = walkdir::Result<walkdir::DirEntry>>
     walk.into_iter().filter_entry(|entry| entry.depth() == 0 || entry.file_name() != ".git")
 }
 
-fn read_path(root: &Path, progress: &Progress, decoder: &mut Decoder) {
+fn read_path(root: &Path, progress: &Progress, decoder: &mut Decoder, dumps: &mut Dumps) {
     for entry in walk(root) {
         if decoder.is_abandoned() {
             return;
@@ -109,7 +86,7 @@ fn read_path(root: &Path, progress: &Progress, decoder: &mut Decoder) {
                 path.metadata().and_then(|it| it.modified()).ok().map(|it| DateTime::<Utc>::from(it).into());
             let absolute = std::path::absolute(path).unwrap_or_default().to_string_lossy().into_owned();
             let origin = Origin::new(name, absolute, saved);
-            let result = Unpacker { decoder, meter: &Meter::new(progress) }.file(&origin, path);
+            let result = Unpacker { decoder, dumps, meter: &Meter::new(progress) }.file(&origin, path);
             report(result, &origin, decoder);
         }
     }
@@ -138,6 +115,7 @@ fn report(result: io::Result<()>, origin: &Origin, decoder: &mut Decoder) {
 
 struct Unpacker<'a> {
     decoder: &'a mut Decoder,
+    dumps: &'a mut Dumps,
     meter: &'a Meter<'a>,
 }
 
@@ -191,13 +169,6 @@ impl Unpacker<'_> {
                 Skip::OtherCompression
             }
             _ if head.starts_with(b"SQLite format 3") || head.starts_with(b"PAR1") => Skip::Store,
-            [0xff, 0xfe, 0, 0, ..] => Skip::Binary,
-            [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => return self.utf16(origin, b"", whole),
-            [1..=127, 0, 1..=127, 0, ..] => return self.utf16(origin, &[0xff, 0xfe], whole),
-            [0, 1..=127, 0, 1..=127, ..] => return self.utf16(origin, &[0xfe, 0xff], whole),
-            // A log that was truncated under its writer starts with zeros, which `frames` passes over.
-            [1..=255, ..] if head.contains(&0) => Skip::Binary,
-            [0, ..] if head.iter().skip_while(|byte| **byte == 0).any(|byte| *byte == 0) => Skip::Binary,
             _ => return self.text(origin, &mut whole),
         };
         self.pass_over(origin, reason)
@@ -209,13 +180,15 @@ impl Unpacker<'_> {
         Ok(())
     }
 
-    fn utf16(&mut self, origin: &Origin, missing_mark: &[u8], reader: impl Read) -> io::Result<()> {
-        self.text(origin, &mut DecodeReaderBytesBuilder::new().build(missing_mark.chain(reader)))
-    }
-
-    fn text(&mut self, origin: &Origin, reader: &mut dyn Read) -> io::Result<()> {
-        let mut reading = Reading::new(self.decoder, origin);
-        let mut lines = BufReader::with_capacity(BUFFER_BYTES, frames::Endings::new(reader));
+    fn text(&mut self, origin: &Origin, bytes: &mut dyn Read) -> io::Result<()> {
+        let mut text = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes);
+        let head = head_of(&mut text)?;
+        // A log that was truncated under its writer starts with zeros, which `frames` passes over.
+        if head.iter().skip_while(|byte| **byte == 0).any(|byte| *byte == 0) {
+            return self.pass_over(origin, Skip::Binary);
+        }
+        let mut reading = Reading::new(self.decoder, self.dumps, origin, unwrap::open);
+        let mut lines = BufReader::with_capacity(BUFFER_BYTES, head.as_slice().chain(text));
         let result = frames::read(&mut lines, &mut reading);
         reading.finish(result.is_ok());
         result

@@ -2,7 +2,7 @@
 
 use kinquest_model::GroupResource;
 
-use crate::import::Format;
+use crate::import::format::Format;
 
 const CLUSTER_INFO_LISTS: [&str; 7] =
     ["events", "replication-controllers", "services", "daemonsets", "deployments", "replicasets", "pods"];

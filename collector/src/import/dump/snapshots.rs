@@ -8,18 +8,29 @@ use std::time::Duration;
 use kinquest_model::{Claim, Discovery, ObjectKey, Record, Revision, Scope, Source, Span, Time, group_of};
 use tempfile::SpooledTempFile;
 
-use super::{Layout, Part};
+use super::layout::Layout;
 use crate::import::cluster::Signs;
 use crate::import::decoder::Decoder;
-use crate::import::summary::{Interest, widened};
-use crate::import::unpack::Origin;
-use crate::import::{Dated, DumpTime, Format, Note, Skip};
+use crate::import::format::Format;
+use crate::import::origin::Origin;
+use crate::import::phrases::{Dated, Note, Skip};
+use crate::import::summary::{DumpTime, Interest, widened};
 
 const SPOOL_IN_MEMORY: usize = 8 << 20;
 const MOST_KINDS: usize = 10_000;
 
 /// A file that was saved longer than this after its latest timestamp may well be a copy.
 const FRESH: Duration = Duration::from_secs(24 * 3600);
+
+/// One file's share of a dump.
+#[derive(Default)]
+pub struct Part {
+    pub dump: Option<usize>,
+    /// What the file holds whole, provided that all of it is read.
+    pub whole: BTreeSet<Scope>,
+    /// The file is one page of a list.
+    pub is_partial: bool,
+}
 
 pub struct Dump {
     name: String,
@@ -142,7 +153,7 @@ impl Dumps {
     }
 
     /// Takes a redacted revision or log line.
-    pub(super) fn keep(&mut self, part: &Part, record: &Record) {
+    pub fn keep(&mut self, part: &Part, record: &Record) {
         let spool = self.spool.get_or_insert_with(|| BufWriter::new(SpooledTempFile::new(SPOOL_IN_MEMORY)));
         let written = serde_json::to_writer(&mut *spool, &(part.dump, record)).map_err(io::Error::from);
         if let Err(error) = written.and_then(|()| spool.write_all(b"\n")) {
@@ -150,7 +161,7 @@ impl Dumps {
         }
     }
 
-    pub(in crate::import) fn close(&mut self, part: Part, lost_nothing: bool) {
+    pub fn close(&mut self, part: Part, lost_nothing: bool) {
         if let Some(index) = part.dump.filter(|_| lost_nothing && !part.is_partial) {
             self.dumps[index].whole.extend(part.whole);
         }

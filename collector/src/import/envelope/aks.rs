@@ -3,15 +3,28 @@
 use serde_json::{Map, Value};
 
 use super::columns::{self, Fidelity};
+use super::definition::Envelope;
 use crate::import::fields::Fields;
-use crate::import::reading::{Reading, Wrapping};
-use crate::import::{Format, Note};
+use crate::import::format::Format;
+use crate::import::phrases::Note;
+use crate::import::reading::Reading;
+use crate::import::wrapping::{Content, Wrapping};
 
-pub fn open(fields: &Fields, wrapping: Wrapping, reading: &mut Reading) -> bool {
-    let wrapping = wrapping.within(Format::Aks, fields.time(&["time", "TimeGenerated"]));
+pub const FORMAT: Format = Format::envelope("aks", "AKS (Azure Monitor)");
+
+pub const ENVELOPE: Envelope = Envelope {
+    object: open,
+    lists: &["/records", "/tables//rows"],
+    telling_columns: &["log_s", "AuditId"],
+    columns: &["TimeGenerated", "_ResourceId", "User"],
+    ..Envelope::NONE
+};
+
+fn open(fields: &Fields, wrapping: Wrapping, reading: &mut Reading) -> bool {
+    let wrapping = wrapping.within(FORMAT, fields.time(&["time", "TimeGenerated"]));
     let properties = fields.object("properties");
     if let Some(records) = fields.list("records") {
-        records.into_iter().for_each(|record| super::value(record, wrapping, reading));
+        records.into_iter().for_each(|record| reading.open(record, wrapping));
     } else if fields.has("tables") {
         // The service adds an error to the rows that it did return.
         if fields.has("error") {
@@ -21,7 +34,7 @@ pub fn open(fields: &Fields, wrapping: Wrapping, reading: &mut Reading) -> bool 
     } else if let Some(log) = properties.get("log").or_else(|| fields.get("log_s")) {
         let pod = properties.text("pod").or_else(|| fields.text("pod_s"));
         if is_wanted(fields, reading) {
-            super::value(log, wrapping.from(pod.as_deref()), reading);
+            reading.open(log, wrapping.from(pod.as_deref()));
         }
     } else if fields.has("AuditId") && fields.has("User") {
         if is_wanted(fields, reading) {
@@ -47,6 +60,6 @@ fn rows(table: &Fields, wrapping: Wrapping, reading: &mut Reading) {
     for row in table.list("rows").into_iter().flatten() {
         let cells: Vec<Value> = serde_json::from_str(row.get()).unwrap_or_default();
         let row: Map<_, _> = names.iter().cloned().zip(cells).collect();
-        super::document(&Value::from(row).to_string(), wrapping, reading);
+        reading.open(Content::Json(&Value::from(row).to_string()), wrapping);
     }
 }

@@ -3,11 +3,35 @@
 use kinquest_model::{Level, Omission, Request};
 use serde_json::{Map, Value};
 
+use super::definition::Envelope;
 use crate::audit::{Address, Entry, Event};
-use crate::import::dump::built_in_resource;
+use crate::import::dump::kinds::built_in_resource;
 use crate::import::fields::Fields;
-use crate::import::reading::{Reading, Wrapping};
-use crate::import::{Format, Skip, times};
+use crate::import::format::Format;
+use crate::import::phrases::Skip;
+use crate::import::reading::Reading;
+use crate::import::times;
+use crate::import::wrapping::{Content, Wrapping};
+
+pub const FORMAT: Format = Format::envelope("columns", "audit log as selected columns");
+
+pub const ENVELOPE: Envelope = Envelope {
+    object: open,
+    telling_columns: &["protoPayload.methodName", "user.username", "verb"],
+    columns: &[
+        "impersonatedUser.username",
+        "objectRef.apiGroup",
+        "objectRef.apiVersion",
+        "objectRef.resource",
+        "objectRef.subresource",
+        "objectRef.namespace",
+        "objectRef.name",
+        "objectRef.uid",
+        "responseStatus.code",
+        "responseStatus.details.uid",
+    ],
+    ..Envelope::NONE
+};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Fidelity {
@@ -42,15 +66,14 @@ const FIELDS: [(&str, &str); 15] = [
 const BODIES: [&str; 2] = ["requestObject", "responseObject"];
 
 /// A row with dotted names, such as `user.username`.
-pub fn open(fields: &Fields, wrapping: Wrapping, reading: &mut Reading) -> bool {
+fn open(fields: &Fields, wrapping: Wrapping, reading: &mut Reading) -> bool {
     let has_part = |prefix| fields.names().any(|name| name.starts_with(prefix));
     if has_part("protoPayload.") {
         let mut entry = nested(fields.to_map());
         entry.insert("split".into(), Value::Object(Map::new()));
-        super::document(&Value::from(entry).to_string(), wrapping, reading);
+        reading.open(Content::Json(&Value::from(entry).to_string()), wrapping);
     } else if has_part("user.") || has_part("objectRef.") || fields.has("AuditId") || fields.has("Verb") {
-        let wrapping =
-            wrapping.within(Format::Columns, fields.time(&["@timestamp", "TimeGenerated", "_time"]));
+        let wrapping = wrapping.within(FORMAT, fields.time(&["@timestamp", "TimeGenerated", "_time"]));
         accept(nested(fields.to_map()), Fidelity::Flattened, wrapping, reading);
     } else {
         return false;
@@ -73,7 +96,7 @@ fn nested(flat: Map<String, Value>) -> Map<String, Value> {
 }
 
 pub fn accept(row: Map<String, Value>, fidelity: Fidelity, wrapping: Wrapping, reading: &mut Reading) {
-    reading.entry(entry(row, fidelity, wrapping), wrapping.format.unwrap_or(Format::Columns));
+    reading.entry(entry(row, fidelity, wrapping), wrapping.format.unwrap_or(FORMAT));
 }
 
 fn entry(mut row: Map<String, Value>, fidelity: Fidelity, wrapping: Wrapping) -> Result<Entry, Skip> {

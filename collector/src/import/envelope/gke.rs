@@ -3,20 +3,33 @@
 use kinquest_model::Omission;
 use serde_json::{Map, Value, json};
 
+use super::definition::Envelope;
+use super::labels::container;
 use crate::audit::{Entry, Event};
 use crate::import::fields::Fields;
-use crate::import::reading::{Reading, Wrapping};
-use crate::import::{Format, Note, Skip};
+use crate::import::format::Format;
+use crate::import::phrases::{Note, Skip};
+use crate::import::reading::Reading;
+use crate::import::wrapping::{Content, Wrapping};
 
-pub fn open(fields: &Fields, wrapping: Wrapping, reading: &mut Reading) -> bool {
-    let wrapping = wrapping.within(Format::Gke, None);
+pub const FORMAT: Format = Format::envelope("gke", "GKE (Cloud Logging)");
+
+pub const ENVELOPE: Envelope = Envelope {
+    object: open,
+    lists: &["/entries", "/receivedMessages"],
+    first_keys: &["insertId", "protoPayload", "logName"],
+    ..Envelope::NONE
+};
+
+fn open(fields: &Fields, wrapping: Wrapping, reading: &mut Reading) -> bool {
+    let wrapping = wrapping.within(FORMAT, None);
     if let Some(entries) = fields.list("entries").or_else(|| fields.list("receivedMessages")) {
         if fields.has("nextPageToken") {
             reading.note(Note::PartialExport);
         }
-        entries.into_iter().for_each(|entry| super::value(entry, wrapping, reading));
+        entries.into_iter().for_each(|entry| reading.open(entry, wrapping));
     } else if let Some(data) = fields.object("message").text("data") {
-        super::encoded(&data, wrapping, reading);
+        reading.open(Content::Encoded(&data), wrapping);
     } else if let Some(payload) = fields.first(&["protoPayload", "protopayload_auditlog"]) {
         let payload = Value::from(Fields::of(payload).to_map());
         if payload["serviceName"]
@@ -25,14 +38,14 @@ pub fn open(fields: &Fields, wrapping: Wrapping, reading: &mut Reading) -> bool 
         {
             reading.skip(Skip::OtherService);
         } else if is_wanted(&fields.object("resource").object("labels"), reading) {
-            reading.entry(entry(fields, payload), wrapping.format.unwrap_or(Format::Gke));
+            reading.entry(entry(fields, payload), wrapping.format.unwrap_or(FORMAT));
         }
     } else if let Some(line) = fields.first(&["textPayload", "jsonPayload"]) {
         let labels = fields.object("resource").object("labels");
-        let origin = super::pipeline::container(&labels);
+        let origin = container(&labels);
         if is_wanted(&labels, reading) {
-            let wrapping = wrapping.within(Format::Gke, fields.time(&["timestamp"]));
-            super::value(line, wrapping.from(origin.as_deref()), reading);
+            let wrapping = wrapping.within(FORMAT, fields.time(&["timestamp"]));
+            reading.open(line, wrapping.from(origin.as_deref()));
         }
     } else {
         return false;

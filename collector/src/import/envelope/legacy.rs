@@ -5,15 +5,23 @@ use std::collections::HashMap;
 
 use serde_json::json;
 
+use super::definition::Envelope;
 use super::native;
+use crate::import::format::Format;
 use crate::import::logs::pairs;
-use crate::import::reading::{Reading, Wrapping};
-use crate::import::{Format, Skip};
+use crate::import::phrases::Skip;
+use crate::import::reading::Reading;
+use crate::import::wrapping::Wrapping;
+
+pub const FORMAT: Format = Format::envelope("legacy", "legacy text audit log");
+
+pub const ENVELOPE: Envelope = Envelope { line: open, ..Envelope::NONE };
 
 /// What stands for a field that has no value.
 const ABSENT: [&str; 5] = ["<none>", "<self>", "<lookup>", "<unknown>", "<deferred>"];
 
-pub fn open(text: &str, wrapping: Wrapping, reading: &mut Reading) -> bool {
+fn open(text: &str, wrapping: Wrapping, reading: &mut Reading) -> bool {
+    let text = text.trim_end();
     // Only the start of a line counts: an event's body may quote anything.
     let start = &text[..text.floor_char_boundary(400)];
     let Some(at) = start.find(" AUDIT: id=\"").filter(|at| !start[..*at].contains('"')) else { return false };
@@ -40,7 +48,7 @@ pub fn open(text: &str, wrapping: Wrapping, reading: &mut Reading) -> bool {
         "requestReceivedTimestamp": time,
     });
     match crate::audit::Event::parse(&event.to_string()) {
-        Ok(event) => native::accept(event, Wrapping { format: Some(Format::Legacy), ..wrapping }, reading),
+        Ok(event) => native::accept(event, Wrapping { format: Some(FORMAT), ..wrapping }, reading),
         Err(error) => reading.skip(error.into()),
     }
     true

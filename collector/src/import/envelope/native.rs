@@ -3,17 +3,30 @@
 use kinquest_model::Omission;
 
 use super::columns;
+use super::definition::Envelope;
 use crate::audit::{AuditError, Entry, Event};
 use crate::import::fields::Fields;
-use crate::import::reading::{Reading, Wrapping};
-use crate::import::{Format, Skip};
+use crate::import::format::Format;
+use crate::import::phrases::Skip;
+use crate::import::reading::Reading;
+use crate::import::wrapping::Wrapping;
 
-pub fn open(fields: &Fields, wrapping: Wrapping, reading: &mut Reading) -> bool {
+pub const WEBHOOK: Format = Format::envelope("webhook", "audit webhook batches");
+pub const OPENSHIFT: Format = Format::envelope("openshift", "OpenShift audit log");
+
+pub const ENVELOPE: Envelope = Envelope {
+    object: open,
+    lists: &["/items"],
+    first_keys: &["annotations", "auditID", "level"],
+    ..Envelope::NONE
+};
+
+fn open(fields: &Fields, wrapping: Wrapping, reading: &mut Reading) -> bool {
     if fields.text("apiVersion").is_some_and(|it| it.starts_with("audit.k8s.io/"))
         && let Some(items) = fields.list("items")
     {
-        let wrapping = wrapping.within(Format::Webhook, None);
-        items.into_iter().for_each(|item| super::value(item, wrapping, reading));
+        let wrapping = wrapping.within(WEBHOOK, None);
+        items.into_iter().for_each(|item| reading.open(item, wrapping));
         return true;
     }
     let has_user = fields.get("user").is_some_and(|user| user.get().starts_with('{'));
@@ -22,7 +35,7 @@ pub fn open(fields: &Fields, wrapping: Wrapping, reading: &mut Reading) -> bool 
     }
     let mut wrapping = wrapping;
     if fields.has_any(&["k8s_audit_level", "openshift_audit_level", "openshift"]) {
-        wrapping = wrapping.within(Format::Openshift, None);
+        wrapping = wrapping.within(OPENSHIFT, None);
         if fields.object("openshift").text("cluster_id").is_some_and(|id| !reading.is_wanted(&id, "")) {
             return true;
         }

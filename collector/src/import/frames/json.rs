@@ -4,31 +4,18 @@
 //! saves the whole items of a list whose end is missing.
 
 use std::ops::Range;
+use std::sync::LazyLock;
 
 use serde::de::IgnoredAny;
 
-use super::text;
-use crate::import::reading::{Reading, Wrapping};
-use crate::import::{Skip, envelope, limits};
+use crate::import::envelope::declared;
+use crate::import::limits;
+use crate::import::phrases::Skip;
+use crate::import::reading::Reading;
+use crate::import::wrapping::{Content, Wrapping};
 
-/// The lists that can be cut between items, besides one at the top. An empty step is an item of a list.
-const LISTS: [&str; 15] = [
-    "/items",
-    "/events",
-    "/logEvents",
-    "/results",
-    "/records",
-    "/Records",
-    "/entries",
-    "/receivedMessages",
-    "/hits/hits",
-    "/tables//rows",
-    "/data/result",
-    "/data/result//values",
-    "/resourceLogs",
-    "/resourceLogs//scopeLogs",
-    "/resourceLogs//scopeLogs//logRecords",
-];
+/// The lists that can be cut between items, besides one at the top.
+static LISTS: LazyLock<Vec<&str>> = LazyLock::new(|| declared(|envelope| envelope.lists).collect());
 
 /// Tells JSON from `[pod/x/y] text` and `{job="x"} text`.
 pub fn starts_a_document(trimmed: &[u8]) -> bool {
@@ -96,7 +83,8 @@ impl JsonFrames {
                 && !matches!(byte, b'{' | b'[' | b',' | b']')
                 && !byte.is_ascii_whitespace()
             {
-                envelope::line(&text(bytes, reading), Wrapping::default(), reading);
+                let rest = reading.text(bytes);
+                reading.open(Content::Line(&rest), Wrapping::default());
                 return false;
             } else if let Err(reason) = self.token(byte, reading) {
                 self.abandon(reason, reading);
@@ -235,7 +223,8 @@ impl JsonFrames {
 
     fn hand_on(&self, reading: &mut Reading) {
         reading.line = self.first_line;
-        envelope::document(&text(&self.document, reading), Wrapping::default(), reading);
+        let document = reading.text(&self.document);
+        reading.open(Content::Json(&document), Wrapping::default());
     }
 }
 

@@ -1,21 +1,18 @@
 //! Cuts text into lines and documents. A file can mix them, as `cluster-info dump` does.
 
-mod endings;
 mod json;
 mod table;
 mod yaml;
 
 use std::borrow::Cow;
 use std::io::{self, BufRead, Read};
-use std::sync::LazyLock;
 
-use regex::bytes::Regex;
-
-pub(super) use self::endings::Endings;
 use self::json::JsonFrames;
 use self::yaml::YamlFrames;
-use super::reading::{Reading, Wrapping};
-use super::{Note, Skip, envelope, limits};
+use super::phrases::Skip;
+use super::reading::Reading;
+use super::wrapping::{Content, Wrapping};
+use super::{limits, unwrap};
 
 pub(super) fn read(reader: &mut dyn BufRead, reading: &mut Reading) -> io::Result<()> {
     if reading.layout.is_ignored {
@@ -56,7 +53,7 @@ impl Frames {
                     && reading.container.is_none()
                     && !self.is_open();
                 if let Some(header) = may_be_header.then(|| table::Header::of(&line)).flatten() {
-                    return table::read(&header, number, reader, reading);
+                    return table::read(&header, number, &mut line.chain(reader), reading);
                 }
                 is_json_line = self.line(&line, number, ends_line, reading);
             } else if is_json_line {
@@ -84,7 +81,7 @@ impl Frames {
             }
             self.json.abandon(Skip::CutOff, reading);
         }
-        if is_whole && self.yaml.is_open() && self.yaml.push(&text(line, reading), number, reading) {
+        if is_whole && self.yaml.is_open() && self.yaml.push(&reading.text(line), number, reading) {
             return false;
         }
         reading.line = number;
@@ -92,7 +89,7 @@ impl Frames {
         if json::starts_a_document(trimmed) {
             let is_one_object = is_whole && trimmed.starts_with(b"{") && trimmed.ends_with(b"}");
             if is_one_object
-                && envelope::object(&text(trimmed, reading), Wrapping::default(), reading).is_ok()
+                && unwrap::json::object(&reading.text(trimmed), Wrapping::default(), reading).is_ok()
             {
                 return false;
             }
@@ -101,38 +98,22 @@ impl Frames {
         if !is_whole {
             reading.skip(Skip::TooLong);
         } else if !trimmed.is_empty() {
-            let line = text(line, reading);
+            let line = reading.text(line);
             if reading.container.is_some() || !self.yaml.begin(&line, number) {
-                envelope::line(&line, Wrapping::default(), reading);
+                reading.open(Content::Line(&line), Wrapping::default());
             }
         }
         false
     }
 }
 
-/// Drops what editors, terminals and log rotation add: byte order marks, colours, zeros, an end-of-file mark.
+/// Drops what `cat`, log rotation and terminals leave in a line: a byte order mark, zeros, colours.
 fn tidy(line: &[u8]) -> Cow<'_, [u8]> {
-    static COLOUR: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"\x1b\[[0-9;]*[mK]").expect("a constant pattern"));
     let line = line.strip_prefix(b"\xef\xbb\xbf").unwrap_or(line);
-    let line = line.strip_suffix(b"\x1a").unwrap_or(line);
     let zeros = line.iter().take_while(|byte| **byte == 0).count();
     let line = if zeros < limits::RECORD_BYTES { &line[zeros..] } else { line };
     match memchr::memchr(0x1b, line) {
-        Some(_) => COLOUR.replace_all(line, &b""[..]),
+        Some(_) => Cow::Owned(anstream::adapter::strip_bytes(line).into_vec()),
         None => Cow::Borrowed(line),
     }
-}
-
-/// What is not UTF-8 is taken for the Western code page of Windows, whose letters are those of Latin-1.
-fn text<'a>(bytes: &'a [u8], reading: &mut Reading) -> Cow<'a, str> {
-    if let Ok(text) = std::str::from_utf8(bytes) {
-        return Cow::Borrowed(text);
-    }
-    reading.note(Note::DamagedText);
-    let letter = |byte: &u8| if *byte >= 0xa0 { char::from(*byte) } else { char::REPLACEMENT_CHARACTER };
-    bytes
-        .utf8_chunks()
-        .flat_map(|chunk| chunk.valid().chars().chain(chunk.invalid().iter().map(letter)))
-        .collect()
 }

@@ -4,44 +4,11 @@ use std::io::{self, BufRead, Read};
 
 use serde_json::{Map, Value};
 
-use super::text;
-use crate::import::reading::{Reading, Wrapping};
-use crate::import::{Skip, envelope, limits};
-
-/// A header has one of these columns, in any case.
-const TELLING: [&str; 11] = [
-    "@message",
-    "message",
-    "log_s",
-    "AuditId",
-    "_raw",
-    "line",
-    "log",
-    "event.original",
-    "protoPayload.methodName",
-    "user.username",
-    "verb",
-];
-
-/// The other columns that decoders look up by their exact names.
-const KNOWN: [&str; 16] = [
-    "@timestamp",
-    "@log",
-    "@logStream",
-    "TimeGenerated",
-    "_ResourceId",
-    "User",
-    "impersonatedUser.username",
-    "objectRef.apiGroup",
-    "objectRef.apiVersion",
-    "objectRef.resource",
-    "objectRef.subresource",
-    "objectRef.namespace",
-    "objectRef.name",
-    "objectRef.uid",
-    "responseStatus.code",
-    "responseStatus.details.uid",
-];
+use crate::import::envelope::declared;
+use crate::import::limits;
+use crate::import::phrases::Skip;
+use crate::import::reading::Reading;
+use crate::import::wrapping::{Content, Wrapping};
 
 pub struct Header {
     delimiter: u8,
@@ -51,6 +18,8 @@ pub struct Header {
 impl Header {
     pub fn of(line: &[u8]) -> Option<Header> {
         const LONGEST: usize = 256 << 10;
+        // The CSV reader also ends a row at a carriage return.
+        let line = line.split(|byte| *byte == b'\r').next()?;
         if line.len() > LONGEST || line.contains(&b'{') || line.contains(&b'=') {
             return None;
         }
@@ -59,7 +28,9 @@ impl Header {
             let columns: Vec<String> = line.split(char::from(delimiter)).map(column_name).collect();
             let is_name =
                 |name: &String| !name.contains(':') && !name.starts_with(|c: char| c.is_ascii_digit());
-            let is_telling = |name: &String| TELLING.iter().any(|known| known.eq_ignore_ascii_case(name));
+            let is_telling = |name: &String| {
+                declared(|it| it.telling_columns).any(|known| known.eq_ignore_ascii_case(name))
+            };
             (columns.iter().any(is_telling) && columns.iter().all(is_name))
                 .then_some(Header { delimiter, columns })
         })
@@ -69,10 +40,13 @@ impl Header {
 /// Spreadsheets put an apostrophe before `@`, and the Azure portal a zone after a time's name.
 fn column_name(cell: &str) -> String {
     let name = cell.trim().trim_matches('"').trim_start_matches('\'').trim().trim_end_matches(" [UTC]");
-    let known = TELLING.iter().chain(&KNOWN).find(|known| known.eq_ignore_ascii_case(name));
-    known.map_or(name, |known| known).to_owned()
+    let known = declared(|it| it.telling_columns)
+        .chain(declared(|it| it.columns))
+        .find(|known| known.eq_ignore_ascii_case(name));
+    known.unwrap_or(name).to_owned()
 }
 
+/// `rest` starts with the header.
 pub fn read(
     header: &Header,
     header_line: u64,
@@ -80,14 +54,11 @@ pub fn read(
     reading: &mut Reading,
 ) -> io::Result<()> {
     let limit = limits::RECORD_BYTES as u64;
-    let mut table = csv::ReaderBuilder::new()
-        .has_headers(false)
-        .flexible(true)
-        .delimiter(header.delimiter)
-        .from_reader(rest.take(limit));
+    let mut table =
+        csv::ReaderBuilder::new().flexible(true).delimiter(header.delimiter).from_reader(rest.take(limit));
     let mut row = csv::ByteRecord::new();
     while !reading.should_stop() && table.read_byte_record(&mut row).map_err(unwrapped)? {
-        reading.line = header_line + row.position().map_or(1, csv::Position::line);
+        reading.line = header_line - 1 + row.position().map_or(1, csv::Position::line);
         if table.get_ref().limit() == 0 {
             return Err(io::Error::other(format!(
                 "the row at line {} is over 32 MiB, or a quote is open",
@@ -95,7 +66,7 @@ pub fn read(
             )));
         }
         table.get_mut().set_limit(limit);
-        let cells: Vec<_> = row.iter().map(|cell| text(cell.trim_ascii(), reading)).collect();
+        let cells: Vec<_> = row.iter().map(|cell| reading.text(cell.trim_ascii())).collect();
         if cells.iter().all(|cell| cell.is_empty()) {
             continue;
         }
@@ -113,7 +84,7 @@ pub fn read(
         let value = |cell: &str| if cell.is_empty() { Value::Null } else { cell.into() };
         let fields: Map<_, _> =
             header.columns.iter().cloned().zip(cells.iter().map(|cell| value(cell))).collect();
-        envelope::document(&Value::from(fields).to_string(), Wrapping::default(), reading);
+        reading.open(Content::Json(&Value::from(fields).to_string()), Wrapping::default());
     }
     Ok(())
 }

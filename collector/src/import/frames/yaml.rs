@@ -2,28 +2,11 @@
 
 use serde_json::Value;
 
-use crate::import::reading::{Reading, Wrapping};
-use crate::import::{Skip, envelope, limits};
-
-/// The keys that a document of ours can start with. Any `word:` would take in `error: …`.
-const FIRST_KEYS: [&str; 16] = [
-    "apiVersion",
-    "kind",
-    "metadata",
-    "items",
-    "data",
-    "type",
-    "object",
-    "action",
-    "count",
-    "insertId",
-    "protoPayload",
-    "logName",
-    "annotations",
-    "auditID",
-    "events",
-    "level",
-];
+use crate::import::envelope::declared;
+use crate::import::limits;
+use crate::import::phrases::Skip;
+use crate::import::reading::Reading;
+use crate::import::wrapping::{Content, Wrapping};
 
 #[derive(Default)]
 pub struct YamlFrames {
@@ -49,9 +32,10 @@ fn key_of(line: &str) -> Option<&str> {
     (is_word && rest.chars().next().is_none_or(char::is_whitespace)).then_some(key)
 }
 
-/// An object's keys are sorted, so it starts with one that comes before `apiVersion`, or with that.
+/// Any `word:` would take in `error: …`.
 fn is_first_key(key: &str) -> bool {
-    FIRST_KEYS.contains(&key) || key.starts_with("allow") || ["addressType", "aggregationRule"].contains(&key)
+    declared(|it| it.first_keys)
+        .any(|own| own.strip_suffix('*').map_or(own == key, |start| key.starts_with(start)))
 }
 
 fn is_separator(line: &str) -> bool {
@@ -173,5 +157,5 @@ fn convert(yaml: &str, reading: &mut Reading) -> bool {
         budget: serde_saphyr::budget! { max_depth: 100, max_nodes: 1_000_000, max_events: 3_000_000 },
     };
     let parsed = serde_saphyr::from_str_with_options::<Value>(yaml, options);
-    parsed.map(|value| envelope::document(&value.to_string(), Wrapping::default(), reading)).is_ok()
+    parsed.map(|value| reading.open(Content::Json(&value.to_string()), Wrapping::default())).is_ok()
 }

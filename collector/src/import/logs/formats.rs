@@ -4,13 +4,11 @@ use std::time::Duration;
 
 use chrono::{Datelike, NaiveDateTime};
 use kinquest_model::{LogLine, Time};
-use serde_json::{Map, Value};
+use serde_json::Value;
 
-use super::mentions;
+use super::mentions::{self, Context};
 use super::pairs::{pairs, quoted};
 use crate::import::times;
-
-pub type Context = Map<String, Value>;
 
 /// What a line says of its own time.
 pub enum Clock {

@@ -4,11 +4,13 @@ use std::sync::LazyLock;
 
 use kinquest_model::Mention;
 use regex::Regex;
-use serde_json::Value;
+use serde_json::{Map, Value};
 
-use super::formats::Context;
-use crate::import::dump::built_in_resource;
+use crate::import::dump::kinds::built_in_resource;
 use crate::import::limits::LOG_LINE_BYTES;
+
+/// A line's fields.
+pub type Context = Map<String, Value>;
 
 const MOST: usize = 8;
 

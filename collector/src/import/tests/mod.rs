@@ -76,6 +76,17 @@ fn imported(bytes: impl AsRef<[u8]>) -> Imported {
     Memory::default().import(&[("input", bytes.as_ref())], Options::default())
 }
 
+/// Checks that events which are wrapped one to a line give what the bare ones do, however the file is saved.
+pub(super) fn assert_carries(format: Format, wrap: impl Fn(String) -> String) {
+    let text = lines(events(2).iter().map(|event| wrap(event.to_string())));
+    let expected = imported(lines(events(2))).requests();
+    assert_eq!(imported(&text).skipped(), []);
+    for resave in saved::RESAVINGS {
+        let result = imported(resave(&text));
+        assert_eq!((result.requests(), result.summary.formats), (expected.clone(), [(format, 2)].into()));
+    }
+}
+
 impl Imported {
     fn requests(&self) -> Vec<Request> {
         let request =

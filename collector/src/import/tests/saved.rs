@@ -13,7 +13,7 @@ fn zip(name: &str, bytes: &[u8]) -> Vec<u8> {
     archive.finish().unwrap().into_inner()
 }
 
-pub const RESAVINGS: [fn(&str) -> Vec<u8>; 15] = [
+pub const RESAVINGS: [fn(&str) -> Vec<u8>; 13] = [
     |text| gzip(text),
     |text| gzip(gzip(text)),
     |text| [gzip(&text.as_bytes()[..50]), gzip(&text.as_bytes()[50..])].concat(),
@@ -22,9 +22,7 @@ pub const RESAVINGS: [fn(&str) -> Vec<u8>; 15] = [
     |text| zip("logs\\audit.log", text.as_bytes()),
     |text| format!("\u{feff}{}", text.replace('\n', "\r\n")).into(),
     |text| utf16(&format!("\u{feff}{}", text.replace('\n', "\r\n")), u16::to_le_bytes),
-    |text| utf16(text, u16::to_be_bytes),
-    |text| text.replace('\n', "\r").into(),
-    |text| text.chars().map(|c| c as u8).collect(),
+    |text| utf16(&format!("\u{feff}{text}"), u16::to_be_bytes),
     |text| format!("\n\n{}\n\n", text.trim_end()).into(),
     |text| format!("$ fetch-logs --since 1h\nWarning: the token expires soon\n{text}").into(),
     |text| format!("E0314 12:00:00.000001   41 memcache.go:287] couldn't get resource list\n{text}").into(),
@@ -40,6 +38,24 @@ fn every_way_of_saving_gives_the_same_records() {
             assert_eq!(imported(resave(&text)).records, clean.records, "way {way} of {text}");
         }
     }
+}
+
+#[test]
+fn a_table_or_json_whose_lines_end_in_a_carriage_return_is_read() {
+    let tables =
+        wrappings::lossy(&events(2)).into_iter().filter(|it| matches!(it.0, Format::Aks | Format::Columns));
+    for text in tables.map(|it| it.1).chain([lines(events(2))]) {
+        assert_eq!(imported(text.replace('\n', "\r")).records, imported(&text).records, "{text}");
+    }
+}
+
+#[test]
+fn text_in_another_encoding_is_reported() {
+    let log = lines(events(2));
+    let latin = imported(log.chars().map(|c| c as u8).collect::<Vec<_>>());
+    assert_eq!(latin.requests()[1].user.username, "op\u{fffd}rateur");
+    assert!(latin.summary.notes.contains(&Note::DamagedText));
+    assert_eq!(imported(utf16(&log, u16::to_le_bytes)).skipped(), [(Skip::Binary, 1)]);
 }
 
 #[test]

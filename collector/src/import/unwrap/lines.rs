@@ -1,12 +1,15 @@
-//! Lines of text, and what `kubectl logs`, container runtimes and log tools put before them.
+//! Lines of text, and what `kubectl logs` and log tools put before them.
 
 use kinquest_model::Time;
 use serde::de::IgnoredAny;
 
-use super::{legacy, native};
+use super::json::{document, object, value};
+use crate::import::envelope::{ENVELOPES, dump, eks, loki, native};
+use crate::import::format::Format;
 use crate::import::logs::split_timestamp;
-use crate::import::reading::{Reading, Wrapping};
-use crate::import::{Format, Skip, dump, limits};
+use crate::import::phrases::Skip;
+use crate::import::reading::Reading;
+use crate::import::wrapping::Wrapping;
 
 pub fn line(text: &str, wrapping: Wrapping, reading: &mut Reading) {
     // Spaces stay for now: a runtime may have split a line after one.
@@ -19,32 +22,12 @@ pub fn line(text: &str, wrapping: Wrapping, reading: &mut Reading) {
         None => (None, text),
     };
     let wrapping = wrapping.from(container);
-    if legacy::open(text.trim_end(), wrapping, reading) {
+    if ENVELOPES.iter().any(|it| (it.line)(text, wrapping, reading)) {
         return;
     }
-    let Some((time, rest)) = split_timestamp(text) else { return content(text, wrapping, reading) };
-    let wrapping = Wrapping { time: Some(time), ..wrapping };
-    match rest.strip_prefix("stdout ").or(rest.strip_prefix("stderr ")).and_then(|it| it.split_at_checked(1))
-    {
-        Some((tag @ ("P" | "F"), part)) => {
-            fragment(part.strip_prefix(' ').unwrap_or(part), tag == "F", wrapping, reading)
-        }
-        _ => content(rest, wrapping, reading),
-    }
-}
-
-/// Container runtimes split long lines.
-pub fn fragment(part: &str, is_last: bool, wrapping: Wrapping, reading: &mut Reading) {
-    if reading.fragment.len() <= limits::RECORD_BYTES {
-        reading.fragment.push_str(part);
-    }
-    if is_last {
-        let whole = std::mem::take(&mut reading.fragment);
-        let wrapping = Wrapping { depth: wrapping.depth + 1, ..wrapping };
-        match whole.len() > limits::RECORD_BYTES || wrapping.depth > limits::ENVELOPE_DEPTH {
-            true => reading.skip(Skip::TooLong),
-            false => line(&whole, wrapping.within(Format::Shipper, None), reading),
-        }
+    match split_timestamp(text) {
+        Some((time, rest)) => content(rest, Wrapping { time: Some(time), ..wrapping }, reading),
+        None => content(text, wrapping, reading),
     }
 }
 
@@ -57,7 +40,7 @@ fn content(text: &str, wrapping: Wrapping, reading: &mut Reading) {
     if trimmed.starts_with("\"{")
         && let Ok(quoted) = serde_json::from_str(trimmed)
     {
-        return super::value(quoted, wrapping, reading);
+        return value(quoted, wrapping, reading);
     }
     if trimmed.starts_with("{\"") || (trimmed.starts_with('{') && trimmed[1..].trim_start().starts_with('"'))
     {
@@ -93,10 +76,10 @@ fn is_klog(text: &str) -> bool {
 
 fn json(text: &str, wrapping: Wrapping, reading: &mut Reading) {
     let wrapping = if wrapping.time.is_some() { wrapping.within(Format::Shipper, None) } else { wrapping };
-    match super::object(text, wrapping, reading) {
+    match object(text, wrapping, reading) {
         Ok(()) => {}
         Err(_) if crate::audit::is_hinted_in(text) => match before_columns(text) {
-            Some(event) => super::document(event, wrapping, reading),
+            Some(event) => document(event, wrapping, reading),
             None => native::salvage(text, wrapping, reading),
         },
         Err(error) => reading.skip(if error.is_eof() { Skip::CutOff } else { Skip::BadJson }),
@@ -111,9 +94,9 @@ fn before_columns(text: &str) -> Option<&str> {
 
 fn format_of(prefix: &str, time: Option<Time>) -> Format {
     match prefix.split_whitespace().collect::<Vec<_>>().as_slice() {
-        _ if prefix.contains("kube-apiserver-audit") => Format::Eks,
-        _ if prefix.starts_with('{') => Format::Loki,
-        [node] if time.is_none() && !node.contains(':') => Format::Openshift,
+        _ if prefix.contains("kube-apiserver-audit") => eks::FORMAT,
+        _ if prefix.starts_with('{') => loki::FORMAT,
+        [node] if time.is_none() && !node.contains(':') => native::OPENSHIFT,
         _ => Format::Shipper,
     }
 }

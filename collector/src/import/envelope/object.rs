@@ -7,9 +7,9 @@ use kinquest_model::{
 };
 use serde_json::Value;
 
-use super::{join, kinds};
 use crate::audit::Address;
-use crate::import::Skip;
+use crate::import::dump::kinds;
+use crate::import::phrases::Skip;
 use crate::import::reading::Reading;
 
 /// The fields that say when something last happened. Others, such as a certificate's expiry, lie ahead.
@@ -68,7 +68,7 @@ pub fn read(body: Json, change: Change, reading: &mut Reading) {
         let ObjectKey { resource, namespace, .. } = revision.key.clone();
         reading.part.whole.insert(Scope { resource: Some(resource), namespace: Some(namespace) });
     }
-    let dump = join(reading);
+    let dump = reading.dump();
     dump.shows(&revision, latest);
     if revision.key.resource.is("customresourcedefinitions.apiextensions.k8s.io") {
         dump.serves(defined(&object["spec"]));
@@ -77,7 +77,7 @@ pub fn read(body: Json, change: Change, reading: &mut Reading) {
     }
     let stamped = stamped(metadata).filter(|_| change != Change::Deleted);
     dump.terminating = dump.terminating.take().max(stamped.map(|time| (time, revision.key.clone())));
-    reading.decoder.dumps.keep(&reading.part, &revision.into());
+    reading.keep(&revision.into());
 }
 
 fn stamped(metadata: &Value) -> Option<Time> {
