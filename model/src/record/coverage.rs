@@ -1,5 +1,7 @@
 //! What each source could see, and when. Gaps are derived from these claims, never stored.
 
+use std::collections::BTreeSet;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -50,5 +52,39 @@ impl Scope {
         };
         self.resource.as_ref().is_none_or(has_resource)
             && self.namespace.as_ref().is_none_or(|namespace| *namespace == key.namespace)
+    }
+}
+
+/// A caveat is a `Blind` that every answer shows, such as that an import is unfinished, until a `Sees` in the
+/// same run lifts it. Both are at one instant and about no real namespace, so they add no coverage.
+impl Coverage {
+    /// What the name of a caveat's run starts with.
+    pub const CAVEAT: &str = "caveat-";
+
+    pub fn caveat(id: &str, source: Source, time: Time, reason: String) -> Coverage {
+        let scope = Scope { resource: None, namespace: Some(format!("({id})")) };
+        Coverage { time, source, run: [Coverage::CAVEAT, id].concat(), claim: Claim::Blind { scope, reason } }
+    }
+
+    pub fn is_caveat(&self) -> bool {
+        self.run.starts_with(Coverage::CAVEAT)
+    }
+
+    /// The claim that lifts this one.
+    pub fn lifted(self) -> Coverage {
+        let Claim::Blind { scope, .. } = self.claim else { return self };
+        Coverage { claim: Claim::Sees { scope }, ..self }
+    }
+
+    /// The caveats among these claims that have not been lifted, with their reasons.
+    pub fn standing_caveats(claims: &[Coverage]) -> Vec<(&Coverage, &str)> {
+        let caveats = || claims.iter().filter(|it| it.is_caveat());
+        let lifted: BTreeSet<_> =
+            caveats().filter(|it| matches!(it.claim, Claim::Sees { .. })).map(|it| &it.run).collect();
+        let standing = caveats().filter(|it| !lifted.contains(&it.run)).filter_map(|it| match &it.claim {
+            Claim::Blind { reason, .. } => Some((it, reason.as_str())),
+            _ => None,
+        });
+        standing.collect()
     }
 }

@@ -51,6 +51,12 @@ impl Change {
 }
 
 impl Revision {
+    /// What the UID starts with that an import makes up for an object that was pasted without its own.
+    pub const STAND_IN_UID: &str = "unknown-";
+
+    /// The field of `metadata` in which an import lists those that it could not read, and left out.
+    pub const UNREADABLE: &str = "unreadable";
+
     /// Its place among one object's revisions. Observations of the same place are the same revision.
     pub fn position(&self) -> u64 {
         match self.change {
