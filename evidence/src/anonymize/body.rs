@@ -1,42 +1,11 @@
-//! Rewrites an object. A string stays only where its field is known to hold Kubernetes' own vocabulary.
+//! Rewrites an object. A string stays only where it is known to be safe.
 
-use std::net::IpAddr;
-
-use kinquest_model::{ObjectKey, Time, redact};
+use kinquest_model::ObjectKey;
 use serde_json::{Map, Value, json};
 
+use super::aliases::IDENTIFIER;
+use super::fields::{Field, Meaning, is_among, is_field};
 use super::{Anonymizer, is_uuid, phrases};
-
-/// Fields that name types, versions and verbs.
-const VOCABULARY: &str = "apiVersion apiVersions apiGroup apiGroups group kind listKind plural singular shortNames \
-                          resource resources subresource verbs operations version storedVersions finalizers \
-                          resourceVersion fieldsType op dryRun topologyKey storage cpu memory";
-/// Fields that hold one of a few fixed words, as long as they look like one.
-const CHOICES: [&str; 14] = [
-    "type",
-    "status",
-    "reason",
-    "phase",
-    "action",
-    "operation",
-    "operator",
-    "effect",
-    "scope",
-    "protocol",
-    "Policy",
-    "Mode",
-    "Modes",
-    "Class",
-];
-/// Maps from label keys to label values.
-const LABELS: [&str; 4] = ["labels", "matchLabels", "selector", "nodeSelector"];
-/// Fields that hold an object's name although they do not end in `Name`.
-const NAMES: &str = "name namespace resourceNames values manager component reportingComponent reportingController \
-                     reportingInstance holderIdentity";
-
-fn is_among(list: &str, field: &str) -> bool {
-    list.split_whitespace().any(|known| known == field)
-}
 
 impl Anonymizer {
     pub(super) fn body(&mut self, key: &ObjectKey, body: &mut Value) {
@@ -45,7 +14,7 @@ impl Anonymizer {
         let items = body["items"].as_array().into_iter().flatten().enumerate();
         objects.extend(items.map(|(n, item)| (format!("/items/{n}/metadata/name"), own_names(item))));
         objects.push(("/details/name".to_owned(), body["details"]["name"].as_str().map(str::to_owned)));
-        self.walk("", "", body);
+        self.walk(Field::default(), body);
         // Only the resource says what sort of name an object's own is, as a list's items have no kind.
         for (pointer, name) in objects {
             if let Some((place, name)) = body.pointer_mut(&pointer).zip(name) {
@@ -54,11 +23,11 @@ impl Anonymizer {
         }
     }
 
-    fn walk(&mut self, parent: &str, field: &str, value: &mut Value) {
+    fn walk(&mut self, field: Field, value: &mut Value) {
         match value {
-            Value::Array(items) => items.iter_mut().for_each(|item| self.walk(parent, field, item)),
-            Value::Object(fields) => *fields = self.fields(field, std::mem::take(fields)),
-            Value::String(text) => *text = self.text(parent, field, text),
+            Value::Array(items) => items.iter_mut().for_each(|item| self.walk(field, item)),
+            Value::Object(fields) => *fields = self.fields(field.name, std::mem::take(fields)),
+            Value::String(text) => *text = self.text(field, text),
             Value::Null | Value::Bool(_) | Value::Number(_) => {}
         }
     }
@@ -66,63 +35,93 @@ impl Anonymizer {
     fn fields(&mut self, parent: &str, fields: Map<String, Value>) -> Map<String, Value> {
         let text = |key: &str| fields.get(key).and_then(Value::as_str).map(str::to_owned);
         let (kind, patched) = (text("kind").unwrap_or_default(), text("op").and(text("path")));
-        let mut rewritten = Map::new();
+        let (label, mut rewritten) = (text("key").unwrap_or_default(), Map::new());
         for (key, mut value) in fields {
             match (key.as_str(), &value, &patched) {
                 ("openAPIV3Schema", ..) => continue,
                 ("fieldsV1", ..) => value = self.managed_fields(&value),
-                ("name", Value::String(name), _) if !kind.is_empty() => {
+                ("name", Value::String(name), _)
+                    if is_among("Node CSINode ServiceAccount User Group", &kind) =>
+                {
                     value = self.name_in(&format!("{}s", kind.to_lowercase()), name).into();
                 }
-                ("path" | "from", Value::String(path), Some(_)) => value = self.aliases.scrub(path).into(),
-                ("value", _, Some(path)) => {
-                    let mut steps =
-                        path.rsplit('/').filter(|step| *step != "-" && step.parse::<u32>().is_err());
-                    let field = steps.next().unwrap_or_default();
-                    self.walk(steps.next().unwrap_or_default(), field, &mut value);
+                ("name", Value::String(name), _)
+                    if is_among("CustomResourceDefinition APIService", &kind) =>
+                {
+                    value = name.as_str().into();
                 }
-                _ => self.walk(parent, &key, &mut value),
+                ("path" | "from", Value::String(path), Some(_)) => value = self.pointer(path).into(),
+                ("value", _, Some(path)) => {
+                    let steps = path.rsplit('/').filter(|step| *step != "-" && step.parse::<u32>().is_err());
+                    let mut steps = steps.map(unescaped);
+                    let (name, parent) = (steps.next().unwrap_or_default(), steps.next().unwrap_or_default());
+                    self.walk(Field { parent: &parent, name: &name, label: "" }, &mut value);
+                }
+                _ => self.walk(Field { parent, name: &key, label: &label }, &mut value),
             }
-            // The keys of these maps are the user's own, and are often names.
-            let is_own = ["data", "binaryData", "stringData", "disruptedPods"].contains(&parent);
-            rewritten.insert(if is_own { self.aliases.name(&key) } else { self.aliases.key(&key) }, value);
+            rewritten.insert(self.key_in(parent, &key), value);
         }
         rewritten
     }
 
-    fn text(&mut self, parent: &str, field: &str, text: &str) -> String {
-        let is_choice = CHOICES.iter().any(|choice| field.ends_with(choice))
-            && text.starts_with(|c: char| c.is_ascii_uppercase())
-            && text.chars().all(|c| c.is_ascii_alphanumeric());
-        let is_data = ["annotations", "data", "binaryData", "stringData"].contains(&parent);
-        match field {
-            _ if text.is_empty() || redact::is_hash(text) || text.parse::<Time>().is_ok() => text.to_owned(),
-            _ if crate::mask::is_stand_in(text) => text.to_owned(),
-            "kubernetes.io/hostname" => self.aliases.host(text),
-            _ if LABELS.contains(&parent) => self.aliases.name(text),
-            _ if is_data => self.other(field, text),
-            _ if text.parse::<IpAddr>().is_ok() => self.aliases.host(text),
-            "uid" if is_uuid(text) => text.to_owned(),
-            "uid" => self.uid(text),
-            "nodeName" | "nominatedNodeName" | "host" | "hostname" | "hostnames" | "externalName"
-            | "dnsNames" => self.aliases.host(text),
-            "serviceAccountName" | "serviceAccount" => self.aliases.account(text),
-            "username" | "userName" => self.aliases.user(text),
-            "image" => self.image(text),
-            "message" | "note" => self.message(text),
-            "key" if ["taints", "tolerations", "matchExpressions"].contains(&parent) => {
-                self.aliases.key(text)
-            }
-            // These must go on matching the records' keys, even where a registry shares a group's domain.
-            "apiVersion" | "apiGroup" | "apiGroups" | "group" if self.is_served(text) => text.to_owned(),
-            _ if is_choice || is_among(VOCABULARY, field) || field.ends_with("/finalizers") => {
-                self.aliases.key(text)
-            }
-            _ if is_among(NAMES, field) || ["Name", "Ref", "Refs"].iter().any(|end| field.ends_with(end)) => {
-                self.aliases.name(text)
-            }
-            _ => self.other(field, text),
+    fn key_in(&mut self, parent: &str, key: &str) -> String {
+        // The keys of these maps are the user's own, and are often names.
+        if is_among("data binaryData stringData disruptedPods", parent)
+            || (!is_field(parent, key) && self.names.contains(key))
+        {
+            self.aliases.name(key)
+        } else if is_field(parent, key) {
+            self.aliases.key(key)
+        } else {
+            self.aliases.alias(IDENTIFIER, key)
         }
+    }
+
+    /// The path of a JSON Patch operation, with the keys that its target now has.
+    fn pointer(&mut self, pointer: &str) -> String {
+        let steps: Vec<_> = pointer.split('/').map(unescaped).collect();
+        let rewritten = steps.windows(2).map(|pair| self.key_in(&pair[0], &pair[1]));
+        rewritten.map(|key| format!("/{}", key.replace('~', "~0").replace('/', "~1"))).collect()
+    }
+
+    fn text(&mut self, field: Field, text: &str) -> String {
+        match field.meaning(text) {
+            Meaning::Harmless => text.to_owned(),
+            // These must go on matching the records' keys, even where a registry shares a group's domain.
+            Meaning::Group | Meaning::Vocabulary if field.name != "finalizers" && self.is_served(text) => {
+                text.to_owned()
+            }
+            Meaning::Vocabulary => self.aliases.key(text),
+            Meaning::Group if field.name != "group" => self.aliases.key(text),
+            Meaning::Name => self.aliases.name(text),
+            Meaning::PerhapsName if self.names.contains(text) => self.aliases.name(text),
+            Meaning::Process => text.split('_').map(|part| self.process(part)).collect::<Vec<_>>().join("_"),
+            Meaning::TrackingId => self.tracking_id(text).unwrap_or_else(|| self.other(field.name, text)),
+            Meaning::Host => self.aliases.host(text),
+            Meaning::Account => self.aliases.account(text),
+            Meaning::User => self.aliases.user(text),
+            Meaning::Uid => self.uid(text),
+            Meaning::Image => self.image(text),
+            Meaning::Message => self.message(text),
+            Meaning::PerhapsName | Meaning::Group | Meaning::Unknown => self.other(field.name, text),
+        }
+    }
+
+    fn process(&mut self, part: &str) -> String {
+        match is_uuid(part) {
+            true => part.to_owned(),
+            false if self.names.contains(part) => self.aliases.name(part),
+            false => self.aliases.host(part),
+        }
+    }
+
+    fn tracking_id(&mut self, id: &str) -> Option<String> {
+        let (application, rest) = id.split_once(':')?;
+        let (kind, object) = rest.split_once(':')?;
+        let (namespace, name) = object.split_once('/')?;
+        let resource = format!("{}s", kind.rsplit_once('/')?.1.to_lowercase());
+        let (application, namespace) = (self.aliases.name(application), self.aliases.name(namespace));
+        Some(format!("{application}:{kind}:{namespace}/{}", self.name_in(&resource, name)))
     }
 
     /// Numbered, so that a change still shows.
@@ -160,4 +159,8 @@ impl Anonymizer {
         }
         kept.into()
     }
+}
+
+fn unescaped(step: &str) -> String {
+    step.replace("~1", "/").replace("~0", "~")
 }

@@ -4,6 +4,7 @@
 
 mod aliases;
 mod body;
+mod fields;
 mod phrases;
 #[cfg(test)]
 mod tests;
@@ -25,6 +26,8 @@ pub(crate) struct Anonymizer {
     numbers: Numbering,
     /// The API groups that the records' keys name.
     groups: HashSet<String>,
+    /// The names and namespaces of the records' objects.
+    names: HashSet<String>,
     left_out: u64,
 }
 
@@ -38,6 +41,7 @@ impl Anonymizer {
             aliases: Aliases::new(replaces_names),
             numbers: Numbering::default(),
             groups: HashSet::new(),
+            names: HashSet::new(),
             left_out: 0,
         }
     }
@@ -45,6 +49,7 @@ impl Anonymizer {
     pub(crate) fn all(&mut self, records: &mut Vec<Record>) -> Result<Tally, aho_corasick::BuildError> {
         let count = records.len();
         records.retain(|record| !matches!(record, Record::Log(_)));
+        records.iter().for_each(|record| self.meet(record));
         // A rehearsal finds every user and host, any of which may be part of an earlier record's name.
         records.iter().for_each(|record| self.record(&mut record.clone()));
         self.aliases.look_for_known()?;
@@ -53,6 +58,20 @@ impl Anonymizer {
         let mut tally = self.aliases.tally();
         tally.extend([("log lines", (count - records.len()) as u64), ("pieces of free text", self.left_out)]);
         Ok(tally)
+    }
+
+    fn meet(&mut self, record: &Record) {
+        let key = match record {
+            Record::Revision(revision) => &revision.key,
+            Record::Request(request) => &request.key,
+            Record::Discovery(served) => return self.groups.extend([served.resource.group.clone()]),
+            _ => return,
+        };
+        self.groups.insert(key.resource.group.clone());
+        self.names.extend([key.name.clone(), key.namespace.clone()]);
+        if key.resource.resource == "leases" && key.namespace == "kube-node-lease" {
+            self.aliases.host(&key.name);
+        }
     }
 
     /// What names one life among the anonymized records.
@@ -104,8 +123,7 @@ impl Anonymizer {
                 *cluster =
                     Cluster { time: cluster.time, version: cluster.version.clone(), ..Cluster::default() };
             }
-            Record::Discovery(served) => drop(self.groups.insert(served.resource.group.clone())),
-            Record::Log(_) => {}
+            Record::Discovery(_) | Record::Log(_) => {}
         }
     }
 
@@ -239,12 +257,19 @@ impl Anonymizer {
 
     /// Values follow `=` or stand in brackets; the rest are keys and operators.
     fn selector(&mut self, selector: &str) -> String {
-        let (mut rewritten, mut in_set, mut after_equals) = (String::new(), false, false);
+        let (mut rewritten, mut in_set, mut after_equals, mut is_host) = (String::new(), false, false, false);
         let is_syntax = |c: char| "=!,() ".contains(c);
         for piece in selector.split_inclusive(is_syntax) {
             let word = piece.trim_end_matches(is_syntax);
-            rewritten +=
-                &if in_set || after_equals { self.aliases.name(word) } else { self.aliases.key(word) };
+            rewritten += &match in_set || after_equals {
+                true if is_host => self.aliases.host(word),
+                true => self.aliases.name(word),
+                false if ["", "in", "notin"].contains(&word) => word.to_owned(),
+                false => {
+                    is_host = word == "spec.nodeName" || fields::labels_a_host(word);
+                    self.aliases.key(word)
+                }
+            };
             rewritten += &piece[word.len()..];
             match &piece[word.len()..] {
                 "=" => after_equals = true,

@@ -115,3 +115,49 @@ fn a_refusal_still_says_what_refused() {
         assert_eq!(anonymizer.message(message), left);
     }
 }
+
+#[test]
+fn a_fields_name_alone_keeps_no_string() {
+    let on = |key: &str| json!({"key": key, "operator": "In", "values": ["CANARY"]});
+    let terms = json!({"matchExpressions": [on("kubernetes.io/hostname"), on("topology.lvm.io/node")], "matchFields": [on("metadata.name")]});
+    let spec = json!({
+        "commonName": "CANARY.corp", "displayName": "Dana CANARY", "holderIdentity": "CANARY_0", "terms": terms,
+        "values": "host: CANARY", "helm": {"values": ["CANARY"]}, "maintainers": [{"name": "CANARY"}],
+        "group": "CANARY", "manager": "CANARY", "storage": "CANARY", "version": "dana-CANARY", "gitRef": "CANARY",
+        "resources": ["CANARY"], "quotas": {"CANARY@corp": 1, "CANARY.corp": 2},
+    });
+    for (field, value) in spec.as_object().unwrap() {
+        let patch = json!([{"op": "add", "path": "/spec/quotas/CANARY.corp", "value": 1}]);
+        let mut records = vec![
+            revision("things.example.com", "a", json!({"spec": {field: value}})),
+            request("patch", "things.example.com", "a", patch).into(),
+        ];
+        Anonymizer::new(false).all(&mut records).unwrap();
+        assert!(!text_of(&records).contains("CANARY"), "{field}");
+    }
+}
+
+#[test]
+fn what_ties_objects_together_stays() {
+    let annotations = json!({
+        "argocd.argoproj.io/tracking-id": "shop:apps/Deployment:payments/web", "meta.helm.sh/release-name": "shop",
+        "crossplane.io/paused": "true",
+    });
+    let spec = json!({
+        "project": "billing", "bucketName": "billing", "secretName": "absent", "sourceRef": {"kind": "Repo", "name": "git"},
+        "holderIdentity": "billing_0b6f3c1e-7f5a-4c59-9d0e-2a8c1f4b7e63",
+        "selector": {"matchExpressions": [{"key": "app", "operator": "In", "values": ["web"]}]},
+        "rules": [{"apiGroups": ["apps"], "resources": ["deployments/scale"], "verbs": ["patch"]}],
+    });
+    let mut records = vec![
+        revision(
+            "things.example.com",
+            "web",
+            json!({"metadata": {"annotations": annotations}, "spec": spec}),
+        ),
+        revision("projects.example.com", "billing", json!({})),
+    ];
+    let original = text_of(&records);
+    Anonymizer::new(false).all(&mut records).unwrap();
+    assert_eq!(text_of(&records), original);
+}

@@ -4,17 +4,16 @@ use std::ops::Deref;
 use std::sync::Arc;
 
 use kinquest_model::answer::{
-    Check, Diffs, Entry, EntryKind, ErrorKind, Search, Shown, Status, Stuck, Timeline, Tree, Verdict,
+    Check, Clock, Diffs, Entry, EntryKind, Fact, Search, Shown, Status, Stuck, Timeline, Tree, Verdict,
 };
 use kinquest_model::question::{
     DiffQuestion, ObjectQuestion, SearchQuestion, SurveyQuestion, TimelineQuestion,
 };
-use kinquest_model::{AnswerError, Answers, Ref};
+use kinquest_model::{AnswerError, Answers, Ref, say};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde_json::Value;
 
-use super::{Masker, Place};
+use super::{Masker, Place, Walk, facts};
 use crate::report::{about, diff_question, distinct, if_recorded, named_by};
 
 /// How many objects are read for the values that one answer may quote.
@@ -37,20 +36,38 @@ impl<A: Deref<Target: Answers>> Masked<A> {
         Masked { inner, masker }
     }
 
-    /// Learns the values that these objects have held, so that a message cannot repeat them.
-    fn study<'a>(&self, objects: impl IntoIterator<Item = &'a Ref>) -> Result<(), AnswerError> {
+    /// Learns the values that these objects have held, so that a message cannot repeat them. Returns their
+    /// changes, masked.
+    fn study<'a>(&self, objects: impl IntoIterator<Item = &'a Ref>) -> Result<Vec<Diffs>, AnswerError> {
+        let mut studied = Vec::new();
         if self.masker.0.lock().keeps_values {
-            return Ok(());
+            return Ok(studied);
         }
         for object in distinct(objects).into_iter().take(MOST_STUDIED) {
             let question = about(object, &ObjectQuestion::default());
             let Some(mut diffs) = if_recorded(self.inner.diff(&diff_question(&question)))? else { continue };
-            self.masker.diffs(&mut diffs);
-            if diffs.truncated {
-                if_recorded(self.inner.show(&question))?.iter_mut().for_each(|it| self.masker.shown(it));
+            self.masker.walk(|walk| walk.diffs(&mut diffs));
+            if diffs.truncated
+                && let Some(mut shown) = if_recorded(self.inner.show(&question))?
+            {
+                self.masker.walk(|walk| walk.shown(&mut shown));
             }
+            studied.push(diffs);
         }
-        Ok(())
+        Ok(studied)
+    }
+
+    /// Masks an answer's facts and objects by `typed`, and then all its other strings.
+    fn finish<T: Serialize + DeserializeOwned>(
+        &self,
+        mut answer: T,
+        typed: impl FnOnce(&mut Walk, &mut T),
+    ) -> Result<T, AnswerError> {
+        self.masker.walk(|walk| {
+            walk.spare_names(&answer);
+            typed(walk, &mut answer);
+            walk.strings(&answer)
+        })
     }
 }
 
@@ -58,45 +75,62 @@ impl<A: Deref<Target: Answers> + Send + Sync> Answers for Masked<A> {
     fn why(&self, question: &ObjectQuestion) -> Result<Verdict, AnswerError> {
         let verdict = self.inner.why(question)?;
         let family = if_recorded(self.inner.tree(question))?.map(|tree| tree.members).unwrap_or_default();
-        self.study(named_by(&verdict).into_iter().chain(family.iter().map(|member| &member.object)))?;
-        self.masker.sentences(&verdict)
+        let changed = verdict.cause.iter().flat_map(|cause| &cause.change).map(|change| &change.object);
+        self.study(changed.chain(named_by(&verdict)).chain(family.iter().map(|member| &member.object)))?;
+        self.finish(verdict, |walk, verdict| {
+            let clock = Clock::of(&verdict.coverage);
+            verdict.cause.iter_mut().for_each(|cause| walk.cause(cause, clock));
+            verdict.findings.iter_mut().for_each(|finding| walk.finding(finding, clock));
+        })
     }
 
     fn show(&self, question: &ObjectQuestion) -> Result<Shown, AnswerError> {
-        let mut shown = self.inner.show(question)?;
-        self.masker.shown(&mut shown);
-        self.masker.sentences(&shown)
+        self.finish(self.inner.show(question)?, |walk, shown| walk.shown(shown))
     }
 
     fn tree(&self, question: &ObjectQuestion) -> Result<Tree, AnswerError> {
-        self.masker.sentences(&self.inner.tree(question)?)
+        self.finish(self.inner.tree(question)?, |_, _| {})
     }
 
     fn diff(&self, question: &DiffQuestion) -> Result<Diffs, AnswerError> {
-        let mut diffs = self.inner.diff(question)?;
-        self.masker.diffs(&mut diffs);
-        self.masker.sentences(&diffs)
+        self.finish(self.inner.diff(question)?, |walk, diffs| walk.diffs(diffs))
     }
 
     fn timeline(&self, question: &TimelineQuestion) -> Result<Timeline, AnswerError> {
         let mut timeline = self.inner.timeline(question)?;
         let quotes = |kind| matches!(kind, EntryKind::Refused | EntryKind::Event | EntryKind::Log);
         let quoted = timeline.entries.iter().filter(|entry| quotes(entry.kind)).map(|entry| &entry.object);
-        self.study(quoted.chain(timeline.lanes.iter().map(|lane| &lane.object)))?;
-        timeline.entries.iter_mut().for_each(|entry| self.masker.entry(entry));
-        self.masker.sentences(&timeline)
+        let studied = self.study(quoted.chain(timeline.lanes.iter().map(|lane| &lane.object)))?;
+        let clock = Clock::of(&timeline.coverage);
+        if !self.masker.0.lock().keeps_values {
+            let is_untyped =
+                |entry: &&mut Entry| entry.kind == EntryKind::Changed && entry.statement.is_empty();
+            timeline.entries.iter_mut().filter(is_untyped).for_each(|entry| retell(entry, &studied, clock));
+        }
+        self.finish(timeline, |walk, timeline| {
+            timeline.entries.iter_mut().for_each(|it| walk.entry(it, clock))
+        })
     }
 
     fn stuck(&self, question: &SurveyQuestion) -> Result<Stuck, AnswerError> {
         let stuck = self.inner.stuck(question)?;
         self.study(stuck.problems.iter().flat_map(|problem| &problem.cause.objects))?;
-        self.masker.sentences(&stuck)
+        self.finish(stuck, |walk, stuck| {
+            let clock = Clock::of(&stuck.coverage);
+            for problem in &mut stuck.problems {
+                walk.finding(&mut problem.cause, clock);
+                problem.root.iter_mut().for_each(|cause| walk.cause(cause, clock));
+            }
+        })
     }
 
     fn check(&self, question: &SurveyQuestion) -> Result<Check, AnswerError> {
         let check = self.inner.check(question)?;
         self.study(check.findings.iter().flat_map(|finding| &finding.objects))?;
-        self.masker.sentences(&check)
+        self.finish(check, |walk, check| {
+            let clock = Clock::of(&check.coverage);
+            check.findings.iter_mut().for_each(|finding| walk.finding(finding, clock));
+        })
     }
 
     fn search(&self, question: &SearchQuestion) -> Result<Search, AnswerError> {
@@ -104,68 +138,39 @@ impl<A: Deref<Target: Answers> + Send + Sync> Answers for Masked<A> {
     }
 
     fn status(&self) -> Result<Status, AnswerError> {
-        self.masker.sentences(&self.inner.status()?)
+        self.finish(self.inner.status()?, |_, _| {})
     }
 }
 
-fn top_of(object: &Ref) -> Place {
-    if object.kind == "ConfigMap" && object.api_version == "v1" { Place::ConfigMap } else { Place::Plain }
+/// An earlier server's sentence about a change has no facts and may hold values, so it is made anew.
+fn retell(entry: &mut Entry, studied: &[Diffs], clock: Clock) {
+    let mut changes =
+        studied.iter().filter(|diffs| diffs.object == entry.object).flat_map(|diffs| &diffs.changes);
+    let change = changes.find(|change| Some(&change.resource_version) == entry.resource_version.as_ref());
+    entry.statement = match change.map_or(&[][..], |change| &change.fields) {
+        [] => say!("changed"),
+        [only] => say!("{}", only.clone()),
+        fields => say!("changed {}", Fact::list(fields.iter().map(|field| &field.path))),
+    };
+    entry.summary = entry.statement.text(clock);
 }
 
-impl Masker {
-    fn shown(&self, shown: &mut Shown) {
-        self.0.lock().walk(top_of(&shown.object), "", &mut shown.body);
+impl Walk<'_> {
+    fn shown(&mut self, shown: &mut Shown) {
+        let is_config_map = shown.object.kind == "ConfigMap" && shown.object.api_version == "v1";
+        facts::redact(&mut shown.body);
+        self.object(if is_config_map { Place::ConfigMap } else { Place::Plain }, &mut shown.body);
     }
 
-    pub(super) fn diffs(&self, diffs: &mut Diffs) {
-        let mut state = self.0.lock();
-        state.spare(&diffs.object);
-        for field in diffs.changes.iter_mut().flat_map(|change| &mut change.fields) {
-            for value in [&mut field.before, &mut field.after].into_iter().flatten() {
-                let place = top_of(&diffs.object).along(steps(&field.path), value);
-                state.walk(place, "", value);
-            }
+    fn diffs(&mut self, diffs: &mut Diffs) {
+        self.state.spare(&diffs.object);
+        // Twice, as one change may repeat the value of a later one.
+        for _ in 0..2 {
+            diffs
+                .changes
+                .iter_mut()
+                .flat_map(|change| &mut change.fields)
+                .for_each(|field| self.change(field));
         }
     }
-
-    /// A change to one short value is summed up as `path: before → after`.
-    pub(super) fn entry(&self, entry: &mut Entry) {
-        if entry.kind != EntryKind::Changed || self.0.lock().keeps_values {
-            return;
-        }
-        let is_hidden =
-            |path: &&str| top_of(&entry.object).along(steps(path), &Value::Null).hides().is_some();
-        let mut paths = entry.summary.match_indices(": ").map(|(end, _)| &entry.summary[..end]);
-        if let Some(path) = paths.find(is_hidden) {
-            entry.summary = format!("changed {path}");
-        }
-    }
-
-    /// Masks the credentials and the quoted values in an answer's sentences.
-    fn sentences<A: Serialize + DeserializeOwned>(&self, answer: &A) -> Result<A, AnswerError> {
-        let failed = |error: serde_json::Error| AnswerError::new(ErrorKind::Failed, error.to_string());
-        let mut value = serde_json::to_value(answer).map_err(failed)?;
-        let mut state = self.0.lock();
-        let mut pending = vec![&mut value];
-        while let Some(value) = pending.pop() {
-            match value {
-                Value::Array(items) => pending.extend(items),
-                Value::Object(fields) => pending.extend(fields.values_mut()),
-                Value::String(text) if text.contains(' ') => state.prose(text),
-                Value::String(text) => state.credentials(text),
-                _ => {}
-            }
-        }
-        serde_json::from_value(value).map_err(failed)
-    }
-}
-
-/// The keys in a path such as `spec.containers[name=app].env[name=X].value`. What stands in brackets is one
-/// step, whatever it holds.
-fn steps(path: &str) -> impl Iterator<Item = &str> {
-    path.split('[').enumerate().flat_map(|(position, part)| {
-        let (item, keys) =
-            if position == 0 { (None, part) } else { (Some("[]"), part.rsplit(']').next().unwrap_or("")) };
-        item.into_iter().chain(keys.split('.').filter(|key| !key.is_empty()))
-    })
 }

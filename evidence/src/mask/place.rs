@@ -1,5 +1,6 @@
 //! Which parts of an object hold values that are masked.
 
+use kinquest_model::redact;
 use serde_json::{Map, Value};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -7,7 +8,9 @@ pub(super) enum Place {
     Plain,
     /// The top of a ConfigMap, of a list of them, or of a patch to one.
     ConfigMap,
-    /// In a ConfigMap's metadata, whose annotations may hold a copy of it.
+    /// A ConfigMap's metadata.
+    Metadata,
+    /// In a ConfigMap's annotations, which may hold a copy of it.
     Annotation,
     /// In a ConfigMap's data.
     Data,
@@ -15,6 +18,8 @@ pub(super) enum Place {
     Environment,
     /// Text for people or a command line, which may quote a value.
     Prose,
+    /// What names an object, ties it to others or tells its state. It shows even if a masked value is the same.
+    Identity,
     /// A CRD's schema, which describes values and holds none.
     Schema,
 }
@@ -57,21 +62,60 @@ impl Place {
             key == "name" || key == "$patch" || ["From", "Ref", "Name"].iter().any(|end| key.ends_with(end))
         };
         match (self, key) {
-            (Place::Data | Place::Schema | Place::Annotation, _) => self,
-            (Place::Environment, _) if names_something() => Place::Plain,
+            (Place::Data | Place::Schema, _) => self,
+            (Place::Environment, _) if names_something() => Place::Identity,
             (Place::Environment, _) => self,
             (Place::ConfigMap, "data" | "binaryData") => Place::Data,
             (Place::ConfigMap, "items") => self,
-            (Place::ConfigMap, "metadata") => Place::Annotation,
+            (Place::ConfigMap, "metadata") => Place::Metadata,
+            (Place::Metadata, "annotations") => Place::Annotation,
             (_, "openAPIV3Schema") => Place::Schema,
             // A plain `env: prod` is a label.
             _ if is_environment(key) && (value.is_array() || value.is_object()) => Place::Environment,
-            (_, "message" | "note" | "error" | "args" | "command") => Place::Prose,
-            _ if key.ends_with("Message") || key.ends_with("Error") => Place::Prose,
-            (Place::Prose, _) => self,
+            _ if redact::is_message(key) || key == "args" || key == "command" => Place::Prose,
+            _ if identifies(key) => Place::Identity,
+            (Place::Prose | Place::Identity | Place::Annotation, _) => self,
             _ => Place::Plain,
         }
     }
+}
+
+fn identifies(key: &str) -> bool {
+    const FIELDS: [&str; 30] = [
+        "apiVersion",
+        "kind",
+        "name",
+        "namespace",
+        "uid",
+        "resourceVersion",
+        "labels",
+        "finalizers",
+        "ownerReferences",
+        "managedFields",
+        "selector",
+        "matchLabels",
+        "matchExpressions",
+        "taints",
+        "subjects",
+        "involvedObject",
+        "regarding",
+        "image",
+        "type",
+        "phase",
+        "group",
+        "apiGroups",
+        "resources",
+        "verbs",
+        "names",
+        "ip",
+        "podIP",
+        "holderIdentity",
+        "component",
+        "reportingComponent",
+    ];
+    const ENDINGS: [&str; 9] =
+        ["Name", "Ref", "Refs", "Selector", "Policy", "Time", "Timestamp", "/tracking-id", "-name"];
+    FIELDS.contains(&key) || ENDINGS.iter().any(|ending| key.ends_with(ending)) || key.ends_with("-namespace")
 }
 
 /// Pods say `env`; custom resources also say `extraEnv`, `envVars` and the like.

@@ -1,14 +1,12 @@
 //! Finds the secret values in objects, lists, patches and replies.
 
-use std::sync::LazyLock;
-
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use memchr::memmem::Finder;
 use serde_json::{Map, Value, json};
 
-use super::text::holds_credential;
-use super::{Key, MASK, SecretPath, is_hash, mask_in_place, message};
+use super::embedded::Context;
+use super::encoded::{Decoder, Documents};
+use super::{Key, MASK, SecretPath, is_hash, is_stand_in, manifest, message};
 use crate::{Json, ObjectKey};
 
 /// The fields of a Secret, of DeleteOptions and of a Table that hold no value. Any other is hashed,
@@ -31,8 +29,6 @@ const HARMLESS: [&str; 12] = [
 /// Parts of the names of annotations in which tools keep a copy of the object, or of its token.
 const COPIES: [&str; 5] = ["applied", "original", "last-handled", "token-secret.value", "manifest"];
 
-const WITNESS: &str = "/witness/";
-
 /// Shorter values would match ordinary words.
 const SHORTEST_TRACED: usize = 8;
 const MOST_TRACED: usize = 256;
@@ -41,22 +37,31 @@ const DEEPEST_POINTER: usize = 64;
 
 /// The redaction of one record.
 pub(super) struct Pass<'a> {
-    key: &'a Key,
+    key: Option<&'a Key>,
     subject: &'a ObjectKey,
-    paths: Vec<&'a SecretPath>,
+    pub paths: Vec<&'a SecretPath>,
+    pub decoder: &'a Decoder,
+    /// The body is a patch that may reach into a Secret's manifest without repeating its `kind`.
+    pub is_partial: bool,
+    pub found_manifest: bool,
     /// The values hashed so far, to find them again in annotations and messages.
     seen: Vec<String>,
 }
 
 /// Whose values are being hashed.
-struct Holder {
-    namespace: String,
-    name: String,
+pub(super) struct Holder {
+    pub namespace: String,
+    pub name: String,
 }
 
 impl<'a> Pass<'a> {
-    pub fn new(key: &'a Key, subject: &'a ObjectKey, paths: Vec<&'a SecretPath>) -> Pass<'a> {
-        Pass { key, subject, paths, seen: Vec::new() }
+    pub fn new(
+        key: Option<&'a Key>,
+        subject: &'a ObjectKey,
+        paths: Vec<&'a SecretPath>,
+        decoder: &'a Decoder,
+    ) -> Pass<'a> {
+        Pass { key, subject, paths, decoder, is_partial: false, found_manifest: false, seen: Vec::new() }
     }
 
     pub fn json(&mut self, body: &mut Json) {
@@ -82,16 +87,17 @@ impl<'a> Pass<'a> {
         if self.is_secret() || (!self.paths.is_empty() && matches!(code, 400 | 422)) {
             *text = message::scrub(text, &self.subject.name);
         }
-        // A value that is also the object's name is no secret, and diagnoses read the name.
-        let is_name =
-            |value: &&String| self.subject.name.contains(*value) || self.subject.namespace == **value;
-        for value in self.seen.iter().filter(|value| !is_name(value)) {
-            *text = text.replace(value, MASK);
-        }
         if self.is_webhook_configuration() {
             self.witness_path(text);
         }
-        mask_in_place(text);
+        self.prose(text);
+    }
+
+    /// The values that were hashed. One that is also the object's name is no secret, and diagnoses read the name.
+    pub fn secrets(&self) -> impl Iterator<Item = &String> {
+        self.seen
+            .iter()
+            .filter(|value| !self.subject.name.contains(*value) && self.subject.namespace != **value)
     }
 
     pub fn webhook_patch(&mut self, annotation: &mut String) {
@@ -112,21 +118,21 @@ impl<'a> Pass<'a> {
         self.subject.resource.is("secrets")
     }
 
-    fn is_webhook_configuration(&self) -> bool {
+    pub fn is_event(&self) -> bool {
+        self.subject.resource.is("events")
+    }
+
+    pub fn is_webhook_configuration(&self) -> bool {
         self.subject.resource.resource.ends_with("webhookconfigurations")
     }
 
     fn may_hold_secrets(&self, text: &str) -> bool {
-        static SECRET: LazyLock<Finder> = LazyLock::new(|| Finder::new("\"Secret"));
-        static IN_YAML: LazyLock<Finder> = LazyLock::new(|| Finder::new("kind: Secret"));
+        let is_suspect =
+            |layer: &str| self.is_suspect(layer) || self.paths.iter().any(|path| path.may_occur_in(layer));
         self.is_secret()
-            || self.paths.iter().any(|path| path.may_occur_in(text))
-            || (self.is_webhook_configuration() && text.contains("witness"))
-            || (self.subject.resource.is("events") && holds_credential(text))
             || (text[..text.floor_char_boundary(64)].contains("\"Status\"") && text.contains("\"message\""))
-            || IN_YAML.find(text.as_bytes()).is_some()
-            || (SECRET.find(text.as_bytes()).is_some()
-                && (text.contains("\"data") || text.contains("\"stringData")))
+            || (self.is_partial && manifest::names_data(text))
+            || self.decoder.reveals(text, &is_suspect)
     }
 
     fn document(&mut self, document: &mut Value) {
@@ -164,7 +170,7 @@ impl<'a> Pass<'a> {
     }
 
     /// The subject, a list or table of its kind, or a merge patch.
-    fn object(&mut self, object: &mut Value) {
+    pub fn object(&mut self, object: &mut Value) {
         let holder = self.holder(object);
         for (list, inner) in [("items", ""), ("rows", "/object")] {
             let items = object.get_mut(list).and_then(Value::as_array_mut).into_iter().flatten();
@@ -176,15 +182,18 @@ impl<'a> Pass<'a> {
         for path in self.paths.clone() {
             path.visit(object, &mut |key, value| self.leaves(&holder, key, value, false));
         }
-        if !self.paths.is_empty() {
-            for (name, copy) in annotations(object).filter(|(name, _)| is_copy(name)) {
-                self.copy(&holder, name, copy, &mut Pass::object);
+        for (_, copy) in annotations(object).filter(|(name, _)| is_copy(name)) {
+            if let Value::String(copy) = copy {
+                self.copy_of_subject(copy);
             }
         }
-        self.embedded(object);
+        self.embedded(object, Context::default());
+        if self.found_manifest || !self.seen.is_empty() {
+            self.repeats(object);
+        }
     }
 
-    fn secret(&mut self, holder: &Holder, secret: &mut Value) {
+    pub fn secret(&mut self, holder: &Holder, secret: &mut Value) {
         let Value::Object(fields) = secret else { return self.leaves(holder, "", secret, false) };
         for (name, field) in fields {
             let is_list = matches!(name.as_str(), "items" | "rows") && field.is_array() && self.is_secret();
@@ -195,76 +204,29 @@ impl<'a> Pass<'a> {
         for (name, value) in annotations(secret) {
             let text = value.as_str().unwrap_or_default();
             let quotes_data = text.contains("\"data\"") || text.contains("\"stringData\"");
-            let is_name = text == holder.name || text == holder.namespace || name.ends_with("name");
-            // The command that made it outlasts the value, and a patch that adds it has no data to compare with.
-            let is_command = name.ends_with("change-cause") || text.contains("--from-literal");
             if is_copy(name) || quotes_data {
-                self.copy(holder, name, value, &mut |pass, copy| pass.secret(holder, copy));
-            } else if is_command || (!is_name && self.seen.iter().any(|seen| text.contains(seen))) {
-                self.leaves(holder, name, value, false);
+                self.copy_of_secret(holder, name, value);
             }
         }
+        self.repeats(secret);
     }
 
-    /// An annotation that holds a copy of the object keeps its structure if it is JSON.
-    fn copy(
-        &mut self,
-        holder: &Holder,
-        name: &str,
-        annotation: &mut Value,
-        redact: &mut dyn FnMut(&mut Self, &mut Value),
-    ) {
-        match annotation.as_str().map(serde_json::from_str::<Value>) {
-            Some(Ok(mut copy)) if copy.is_object() => {
-                let original = copy.clone();
-                redact(self, &mut copy);
-                if copy != original {
-                    *annotation = copy.to_string().into();
-                }
-            }
-            _ => self.leaves(holder, name, annotation, false),
-        }
-    }
-
-    /// What can be anywhere in another kind: a Secret's manifest, the witness's path, an Event's text.
-    fn embedded(&mut self, value: &mut Value) {
-        if value["kind"] == "Secret" && ["data", "stringData"].iter().any(|name| value[name].is_object()) {
-            let holder = self.holder(value);
-            return self.secret(&holder, value);
-        }
-        match value {
-            Value::Object(fields) => fields.values_mut().for_each(|field| self.embedded(field)),
-            Value::Array(items) => items.iter_mut().for_each(|item| self.embedded(item)),
-            Value::String(text) if self.is_webhook_configuration() => self.witness_path(text),
-            Value::String(text) if self.subject.resource.is("events") => mask_in_place(text),
-            Value::String(text) if is_json_naming_a_secret(text) => {
-                self.copy(&self.holder(&Value::Null), "", value, &mut Pass::embedded);
-            }
-            Value::String(text) if is_yaml_with_a_secret(text) => {
-                self.leaves(&self.holder(&Value::Null), "", value, false)
-            }
-            _ => {}
-        }
-    }
-
-    fn witness_path(&self, text: &mut String) {
-        let mut from = 0;
-        while let Some(start) = text[from..].find(WITNESS).map(|at| from + at + WITNESS.len()) {
-            let is_end = |c: char| c.is_whitespace() || "\"\\?[]".contains(c);
-            let end = text[start..].find(is_end).map_or(text.len(), |length| start + length);
-            if end > start && !is_hash(&text[start..end]) {
-                let hash = self.key.hash([b"", b"", WITNESS.as_bytes(), &text.as_bytes()[start..end]]);
-                text.replace_range(start..end, &hash);
-            }
-            from = start;
+    /// An annotation that holds a copy of a Secret keeps its structure if it is JSON.
+    fn copy_of_secret(&mut self, holder: &Holder, name: &str, annotation: &mut Value) {
+        let copy =
+            annotation.as_str().filter(|text| text.trim_start().starts_with('{')).and_then(Documents::json);
+        match copy.map(|copy| copy.edited(|copy| self.secret(holder, copy))) {
+            Some(Some(edited)) => *annotation = edited.into(),
+            Some(None) => {}
+            None => self.leaves(holder, name, annotation, false),
         }
     }
 
     /// Hashes every value within, and keeps the keys. A null stays: in a patch it removes the key.
-    fn leaves(&mut self, holder: &Holder, key: &str, value: &mut Value, is_base64: bool) {
+    pub fn leaves(&mut self, holder: &Holder, key: &str, value: &mut Value, is_base64: bool) {
         let text = match value {
             Value::Null => return,
-            Value::String(text) if is_hash(text) => return,
+            Value::String(text) if self.is_hidden(text) => return,
             Value::String(text) if key == "$patch" && matches!(text.as_str(), "replace" | "delete") => return,
             Value::Array(items) => {
                 return items.iter_mut().for_each(|item| self.leaves(holder, key, item, is_base64));
@@ -286,12 +248,21 @@ impl<'a> Pass<'a> {
         }
     }
 
-    fn hash(&self, holder: &Holder, key: &str, value: &[u8]) -> String {
-        self.key.hash([holder.namespace.as_bytes(), holder.name.as_bytes(), key.as_bytes(), value])
+    /// Without a key, what a bundle's masking left counts too.
+    pub fn is_hidden(&self, text: &str) -> bool {
+        is_hash(text) || (self.key.is_none() && is_stand_in(text))
+    }
+
+    pub fn hash(&self, holder: &Holder, key: &str, value: &[u8]) -> String {
+        self.digest([holder.namespace.as_bytes(), holder.name.as_bytes(), key.as_bytes(), value])
+    }
+
+    pub fn digest(&self, parts: [&[u8]; 4]) -> String {
+        self.key.map_or_else(|| MASK.to_owned(), |key| key.hash(parts))
     }
 
     /// A patch does not name its object, and a request for a list names none.
-    fn holder(&self, object: &Value) -> Holder {
+    pub fn holder(&self, object: &Value) -> Holder {
         let field = |name: &str, or: &str| object["metadata"][name].as_str().unwrap_or(or).to_owned();
         Holder {
             namespace: field("namespace", &self.subject.namespace),
@@ -308,22 +279,15 @@ fn is_status(fields: &Map<String, Value>) -> bool {
         && fields.keys().all(|key| OWN.contains(&key.as_str()))
 }
 
-fn is_json_naming_a_secret(text: &str) -> bool {
-    text.starts_with('{') && text.contains("\"Secret\"") && serde_json::from_str::<Value>(text).is_ok()
-}
-
-fn is_yaml_with_a_secret(text: &str) -> bool {
-    let has = |is_wanted: fn(&str) -> bool| {
-        text.lines().any(|line| is_wanted(line.trim().trim_start_matches("- ")))
-    };
-    has(|line| line == "kind: Secret")
-        && has(|line| line.starts_with("data:") || line.starts_with("stringData:"))
+/// The command that set a value outlasts it, and a patch that records one has no value to compare with.
+pub(super) fn is_command(annotation: &str, text: &str) -> bool {
+    annotation.ends_with("change-cause") || text.contains("--from-literal")
 }
 
 fn is_copy(annotation: &str) -> bool {
     COPIES.iter().any(|part| annotation.contains(part))
 }
 
-fn annotations(object: &mut Value) -> impl Iterator<Item = (&String, &mut Value)> {
+pub(super) fn annotations(object: &mut Value) -> impl Iterator<Item = (&String, &mut Value)> {
     object.pointer_mut("/metadata/annotations").and_then(Value::as_object_mut).into_iter().flatten()
 }

@@ -4,21 +4,27 @@
 //! Free text gets the fixed [`MASK`]. Redacting twice changes nothing more.
 
 mod body;
+mod command;
+mod embedded;
+pub mod encoded;
 mod key;
+mod manifest;
 mod message;
 mod path;
 #[cfg(test)]
 mod tests;
 mod text;
 
-use std::borrow::Cow;
 use std::sync::Arc;
 
+pub use command::{mask_command, names_a_credential};
+pub use embedded::is_message;
 pub use key::{Key, ShortKey, is_hash, under_different_keys};
 pub use path::{InvalidPath, SecretPath};
-pub use text::{MASK, mask};
+pub use text::{MASK, is_stand_in, mask, mask_prose};
 
 use self::body::Pass;
+use self::encoded::Decoder;
 use crate::{Json, LogLine, ObjectKey, Record, Request, Revision};
 
 /// Credentials in built-in kinds other than Secret.
@@ -37,13 +43,19 @@ const WEBHOOK_PATCH: &str = "patch.webhook.admission.k8s.io/";
 /// Cheap to clone. A record that holds nothing secret is only scanned, and keeps its bytes.
 #[derive(Clone, Debug)]
 pub struct Redactor {
-    key: Key,
+    key: Option<Key>,
     paths: Arc<[SecretPath]>,
 }
 
 impl Redactor {
     pub fn new(key: Key) -> Redactor {
-        Redactor { key, paths: BUILT_IN.iter().filter_map(|path| path.parse().ok()).collect() }
+        Redactor { key: Some(key), ..Redactor::keyless() }
+    }
+
+    /// For records on their way out of a store, which an earlier release may have written. A reader has no
+    /// key, so what is still in clear becomes [`MASK`]; hashes stay as they are.
+    pub fn keyless() -> Redactor {
+        Redactor { key: None, paths: BUILT_IN.iter().filter_map(|path| path.parse().ok()).collect() }
     }
 
     /// Also hashes the values at these paths.
@@ -68,15 +80,18 @@ impl Redactor {
 
     /// Redacts the body of the object at `key`, or a list, patch or reply about it.
     pub fn body(&self, key: &ObjectKey, body: &mut Json) {
-        self.pass(key).json(body);
+        self.pass(key, &Decoder::default()).json(body);
     }
 
     pub fn request(&self, request: &mut Request) {
-        let mut pass = self.pass(&request.key);
+        let decoder = Decoder::default();
+        let mut pass = self.pass(&request.key, &decoder);
         // The request goes first, so that its values are known when the reply quotes them.
         request.request_body.iter_mut().chain(&mut request.response_body).for_each(|body| pass.json(body));
-        // And again, for an annotation that repeats a value which only the reply has.
-        if request.verb == "patch" && request.key.resource.is("secrets") {
+        // Only the object that a patch made shows that no Secret's manifest is in it.
+        pass.is_partial = pass.found_manifest || request.response_body.is_none() || request.failed();
+        // And again, for what only the reply tells: that, or a value which an annotation repeats.
+        if request.verb == "patch" && (pass.is_partial || pass.secrets().next().is_some()) {
             request.request_body.iter_mut().for_each(|body| pass.json(body));
         }
         if let Some(outcome) = &mut request.outcome {
@@ -91,21 +106,19 @@ impl Redactor {
         if matches!(request.subresource.as_str(), "exec" | "proxy")
             || request.key.resource.resource.is_empty()
         {
-            mask_in_place(&mut request.uri);
+            command::mask_uri(&mut request.uri);
         }
     }
 
     pub fn log_line(&self, line: &mut LogLine) {
-        [&mut line.text, &mut line.message, &mut line.error].into_iter().for_each(mask_in_place);
+        let decoder = Decoder::default();
+        for text in [&mut line.text, &mut line.message, &mut line.error] {
+            mask_prose(text, &decoder);
+        }
     }
 
-    fn pass<'a>(&'a self, key: &'a ObjectKey) -> Pass<'a> {
-        Pass::new(&self.key, key, self.paths.iter().filter(|path| path.applies_to(&key.resource)).collect())
-    }
-}
-
-fn mask_in_place(text: &mut String) {
-    if let Cow::Owned(masked) = mask(text) {
-        *text = masked;
+    fn pass<'a>(&'a self, key: &'a ObjectKey, decoder: &'a Decoder) -> Pass<'a> {
+        let paths = self.paths.iter().filter(|path| path.applies_to(&key.resource)).collect();
+        Pass::new(self.key.as_ref(), key, paths, decoder)
     }
 }

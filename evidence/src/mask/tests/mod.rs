@@ -1,6 +1,10 @@
-use kinquest_model::answer::{Covered, Diffs, Entry, FieldChange, RevisionDiff};
-use kinquest_model::{Outcome, Ref, Time};
-use serde_json::json;
+mod answers;
+
+use std::io::{Read, Write};
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use kinquest_model::Outcome;
+use serde_json::{Value, json};
 
 use super::*;
 use crate::samples::{request, revision, text_of};
@@ -75,59 +79,10 @@ fn a_message_loses_the_values_that_it_quotes_and_keeps_names_and_words() {
 }
 
 #[test]
-fn a_diff_is_masked_by_its_paths() {
-    let shown = |kind: &str, path: &str, value: Value| {
-        let fields =
-            vec![FieldChange { path: path.into(), before: None, after: Some(value), incomparable: false }];
-        let (change, resource_version) = ("modified".into(), "2".into());
-        let (time, actor, manager, request) = (Time::default(), None, None, None);
-        let changes = vec![RevisionDiff {
-            time,
-            change,
-            relisted: false,
-            resource_version,
-            actor,
-            manager,
-            request,
-            fields,
-        }];
-        let object = Ref { api_version: "v1".into(), kind: kind.into(), ..Ref::default() };
-        let mut diffs =
-            Diffs { object, changes, truncated: false, notes: Vec::new(), coverage: Covered::default() };
-        let masker = Masker::default();
-        masker.0.lock().numberless = true;
-        masker.diffs(&mut diffs);
-        diffs.changes.remove(0).fields.remove(0).after.unwrap()
-    };
-    assert_eq!(shown("ConfigMap", r#"data["app.conf"]"#, json!("x")), MASKED);
-    assert_eq!(shown("ConfigMap", "data.mode", json!("[masked 2]")), MASKED);
-    assert_eq!(shown("Pod", "spec.containers[name=a].env[name=A.B].value", json!("x")), MASKED);
-    let added = shown("Pod", "spec.containers[name=a]", json!({"env": [{"name": "A", "value": "x"}]}));
-    assert_eq!(added, json!({"env": [{"name": "A", "value": MASKED}]}));
-    assert_eq!(shown("Pod", "metadata.labels.env", json!("prod")), "prod");
-    assert_eq!(shown("Pod", "spec.containers[name=a].env[*].name", json!(["A"])), json!(["A"]));
-}
-
-#[test]
-fn a_timeline_says_that_a_value_changed_but_not_to_what() {
-    let told = |kind: &str, summary: &str| {
-        let object = json!({"apiVersion": "v1", "kind": kind, "name": "app"});
-        let entry = json!({"time": Time::default(), "kind": "changed", "object": object, "summary": summary, "count": 1});
-        let mut entry: Entry = serde_json::from_value(entry).unwrap();
-        Masker::default().entry(&mut entry);
-        entry.summary
-    };
-    assert_eq!(told("ConfigMap", "data.mode: a: b → c"), "changed data.mode");
-    let variable = "spec.containers[name=a].env[name=A].value";
-    assert_eq!(told("Pod", &format!("{variable}: 1 → 2")), format!("changed {variable}"));
-    assert_eq!(told("Pod", "spec.priority: 1 → 2"), "spec.priority: 1 → 2");
-}
-
-#[test]
 fn a_suggested_patch_keeps_its_finalizer() {
     let step =
         r#"kubectl patch -p '[{"op":"test","path":"/metadata/finalizers/0","value":"example.com/hold"}]'"#;
-    assert_eq!(Echoes::default().remove(step), step);
+    assert_eq!(Echoes::default().remove(step, true), step);
 }
 
 #[test]
@@ -140,4 +95,82 @@ fn a_credential_that_stands_apart_from_its_flag_or_header_is_masked() {
         !text.contains("CANARY") && text.contains(r#""--port","80""#) && text.contains(r#""text""#),
         "{text}"
     );
+}
+
+#[test]
+fn copies_are_masked_under_their_encodings() {
+    let mut gzip = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::default());
+    gzip.write_all(br#"{"binaryData":{"dsn":"CANARY"}}"#).unwrap();
+    let annotations = json!({"applied": BASE64_STANDARD.encode(gzip.finish().unwrap())});
+    let mut records = vec![revision("configmaps", "app", json!({"metadata": {"annotations": annotations}}))];
+    Masker::default().all(&mut records);
+    let Record::Revision(seen) = &records[0] else { unreachable!() };
+    let packed = BASE64_STANDARD
+        .decode(seen.body.as_ref().unwrap().value()["metadata"]["annotations"]["applied"].as_str().unwrap());
+    let mut copy = String::new();
+    flate2::read::GzDecoder::new(&packed.unwrap()[..]).read_to_string(&mut copy).unwrap();
+    assert_eq!(copy, r#"{"binaryData":{"dsn":"[masked 1]"}}"#);
+    for values in
+        ["app:\n  env:\n  - name: A\n    value: CANARY\n", "{{ if .a }}\nenv:\n  A: CANARY\n{{ end }}\n"]
+    {
+        let (text, _) =
+            masked(vec![revision("apps.example.com", "app", json!({"spec": {"values": values}}))]);
+        assert!(!text.contains("CANARY"), "{text}");
+    }
+}
+
+#[test]
+fn a_value_is_masked_wherever_it_is_repeated_except_in_names() {
+    let data = json!({"a": "pg-7f3a91", "b": "two \"quoted\" words", "c": "example.com", "d": "swordfish", "e": "orders-eu"});
+    let repeating = |[a, b, d]: [&str; 3], recorded: &str| {
+        let annotations = json!({"note/a": format!("was {a}."), "note/d": format!("PASSCODE={d}"), "change-cause": recorded});
+        let metadata = json!({"labels": {"db": "pg-7f3a91"}, "finalizers": ["example.com/hold"], "annotations": annotations});
+        let status = json!({"message": format!("example.com/hold waits on {b} for orders-eu")});
+        revision(
+            "apps.example.com",
+            "app",
+            json!({"metadata": metadata, "spec": {"url": format!("db://{a}/x"), "project": "orders-eu"}, "status": status}),
+        )
+    };
+    let mut records = vec![
+        repeating(
+            ["pg-7f3a91", r#"two \"quoted\" words"#, "swordfish"],
+            "kubectl set env deploy/app OLD=x --record",
+        ),
+        revision("configmaps", "orders-eu", json!({"data": data})),
+    ];
+    Masker::default().all(&mut records);
+    assert_eq!(records[0], repeating([MASKED; 3], "kubectl set env deploy/app OLD=[masked]"));
+    assert_eq!(
+        commands::recorded("kubectl patch cm a -p '{\"data\":{}}'").unwrap(),
+        "kubectl patch cm a -p [masked]"
+    );
+    assert_eq!(commands::recorded("kubectl set image deploy/app app=app:2 --record=true"), None);
+}
+
+#[test]
+fn of_a_command_only_the_program_is_left_even_where_values_are_kept() {
+    let exec = "/api/v1/namespaces/a/pods/b/exec";
+    for (uri, left) in [
+        (
+            format!("{exec}?command=login&tty=true&command=CANARY"),
+            format!("{exec}?command=login&command=[masked]&tty=true"),
+        ),
+        (format!("{exec}?command=login+CANARY"), format!("{exec}?command=login&command=[masked]")),
+        (format!("{exec}?command=A%3DCANARY"), format!("{exec}?command=[masked]")),
+        (format!("{exec}?command=sh&tty=true"), format!("{exec}?command=sh&tty=true")),
+        ("/api/v1/nodes/n/proxy/run?q=CANARY".into(), "/api/v1/nodes/n/proxy/run?[masked]".into()),
+    ] {
+        let mut records = vec![Request { uri, ..request("create", "pods", "b", json!({})) }.into()];
+        Masker::keeping_values(true).all(&mut records);
+        assert!(text_of(&records).contains(&format!("\"{left}\"")), "{}", text_of(&records));
+    }
+}
+
+#[test]
+fn a_secret_that_an_earlier_release_recorded_does_not_leave() {
+    let manifest = "\"kind\": \"Secret\"\n\"stringData\":\n  \"dsn\": \"CANARY\"\n";
+    let mut records = vec![revision("configmaps", "app", json!({"data": {"secret.yaml": manifest}}))];
+    Masker::keeping_values(true).all(&mut records);
+    assert!(!text_of(&records).contains("CANARY"));
 }

@@ -1,3 +1,6 @@
+mod commands;
+mod encodings;
+
 use proptest::prelude::*;
 use serde_json::{Value, json};
 
