@@ -90,6 +90,7 @@ pub enum Command {
     Mcp(commands::mcp::Args),
     Archive(commands::archive::Args),
     Backup(commands::backup::Args),
+    Redact(commands::redact::Args),
     #[cfg(feature = "ballista")]
     Ballista(commands::ballista::Args),
     Completions(commands::completions::Args),
@@ -119,6 +120,7 @@ impl Command {
             Command::Mcp(args) => commands::mcp::run(args),
             Command::Archive(args) => commands::archive::run(args),
             Command::Backup(args) => commands::backup::run(args),
+            Command::Redact(args) => commands::redact::run(args),
             #[cfg(feature = "ballista")]
             Command::Ballista(args) => commands::ballista::run(args),
             Command::Completions(args) => commands::completions::run(args),

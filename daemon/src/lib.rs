@@ -15,6 +15,6 @@ use kinquest_collector::key_file;
 use kinquest_model::redact::{Redactor, SecretPath};
 
 /// Creates the store's key if it has none, so open the store first.
-fn redactor(db: &Path, paths: &[SecretPath]) -> anyhow::Result<Arc<Redactor>> {
+pub fn redactor(db: &Path, paths: &[SecretPath]) -> anyhow::Result<Arc<Redactor>> {
     Ok(Arc::new(Redactor::new(key_file::load(db)?).with_paths(paths.iter().cloned())))
 }

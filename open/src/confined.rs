@@ -94,9 +94,8 @@ fn watch(mut child: Child) -> io::Result<Option<AnswerError>> {
 pub fn answer_confined(origin: &Origin, question: &str) -> anyhow::Result<()> {
     let question: SqlQuestion = serde_json::from_str(question)?;
     let format = served::format_for_engine(question.format);
-    let masked = || Ok(vec![origin.local()?.masked().sql_source()]);
-    let sources = if question.masked { masked() } else { origin.sql_sources(&[]) };
-    let engine = sources.map(|sources| Engine::new(sources, Limits::served()));
+    let local = origin.local().map(|local| if question.masked { local.masked() } else { local.redacted() });
+    let engine = local.map(|local| Engine::new(vec![local.sql_source()], Limits::served()));
     let engine = engine.map_err(|error| AnswerError::new(ErrorKind::Failed, format!("{error:#}")));
     let outcome = engine.and_then(|engine| {
         engine.query(&question.query, format, question.max_rows, &mut BufWriter::new(io::stdout()))

@@ -65,6 +65,12 @@ impl Local {
         Ok(Local::within(reader, catalogue, Some(contents.manifest.answers_for)))
     }
 
+    /// The same, for someone who cannot read the store, and so is not to see what an earlier release missed.
+    pub fn redacted(self) -> Local {
+        self.reader.redact_reads();
+        self
+    }
+
     /// The same, with no credential, environment variable or ConfigMap value in its answers or its SQL.
     pub fn masked(self) -> Local {
         let mask = MaskedHistory::new(self.recording.history.clone());
@@ -113,6 +119,7 @@ impl Local {
 
     /// What a server answers from. SQL opens `db` again, with the same catalogues, in a process of its own.
     pub fn backend(self, db: &Path, catalogues: &[PathBuf]) -> Backend {
+        self.reader.redact_reads();
         Backend {
             answers: self.answers(),
             sql: Arc::new(Confined::new(db, catalogues)),

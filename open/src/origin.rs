@@ -55,7 +55,7 @@ impl Origin {
         if let Some(remote) = self.remote()?.map(Arc::new) {
             return Ok((remote.clone(), remote));
         }
-        let local = self.local()?;
+        let local = self.local()?.redacted();
         let sql = Confined::new(&self.place.path(), &self.catalogues);
         Ok((if masked { local.masked() } else { local }.answers(), Arc::new(sql)))
     }

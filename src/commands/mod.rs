@@ -14,6 +14,7 @@ pub mod explain;
 pub mod export;
 pub mod import;
 pub mod mcp;
+pub mod redact;
 pub mod run;
 pub mod serve;
 pub mod show;

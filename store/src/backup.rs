@@ -14,17 +14,22 @@ use crate::log::{Head, Log};
 pub fn backup(store: impl AsRef<Path>, destination: impl AsRef<Path>) -> Result<Head> {
     let (store, destination) = (store.as_ref(), destination.as_ref());
     file::recognise(store)?;
+    let draft = draft_for(destination)?;
+    copy(store, &draft)?;
+    let head = Log::read(&mut file::connect_reader(&draft)?)?.head;
+    file::publish(draft, destination)?;
+    Ok(head)
+}
+
+/// Fails if there is a file at the destination.
+pub(crate) fn draft_for(destination: &Path) -> Result<TempPath> {
     // SQLite would apply a WAL that another store left under this name to the copy.
     for path in [destination.to_owned(), file::beside(destination, "-wal")] {
         if path.symlink_metadata().is_ok() {
             return Err(Error::Exists(path));
         }
     }
-    let draft = file::draft_beside(destination)?;
-    copy(store, &draft)?;
-    let head = Log::read(&mut file::connect_reader(&draft)?)?.head;
-    file::publish(draft, destination)?;
-    Ok(head)
+    file::draft_beside(destination)
 }
 
 fn copy(store: &Path, draft: &Path) -> Result<()> {

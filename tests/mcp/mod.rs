@@ -13,13 +13,13 @@ use tokio::runtime::Runtime;
 use crate::bundles::incidents::demo;
 use crate::bundles::scene::{Scene, VALUES};
 
-struct Session {
+pub struct Session {
     client: RunningService<RoleClient, ()>,
     runtime: Runtime,
 }
 
 impl Session {
-    fn start(kinquest: &Kinquest, flags: &[&str]) -> Session {
+    pub fn start(kinquest: &Kinquest, flags: &[&str]) -> Session {
         let runtime = Runtime::new().unwrap();
         let command = tokio::process::Command::from(kinquest.command(&[&["mcp"], flags].concat()));
         let client =
@@ -34,7 +34,7 @@ impl Session {
     }
 
     #[track_caller]
-    fn answer(&self, tool: &str, arguments: Value) -> Value {
+    pub fn answer(&self, tool: &str, arguments: Value) -> Value {
         let result = self.call(tool, arguments);
         assert_ne!(result.is_error, Some(true), "{result:?}");
         result.structured_content.unwrap()
@@ -47,7 +47,7 @@ impl Session {
         json!(result.content).to_string()
     }
 
-    fn end(self) {
+    pub fn end(self) {
         self.runtime.block_on(self.client.cancel()).unwrap();
     }
 }

@@ -2,6 +2,7 @@
 
 mod compatibility;
 mod files;
+mod redacting;
 mod retention;
 mod views;
 

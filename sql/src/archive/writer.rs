@@ -61,6 +61,7 @@ impl Archive {
     ) -> Result<Progress, AnswerError> {
         let _lock = lock(db)?;
         let mut recording = store.recording()?.ok_or_else(|| invalid("only a store can be archived"))?;
+        recording.reader.redact_reads();
         let known = block_on(Ledger::load(&self.0.location, Some(&recording.id)))?.pop();
         let is_first = known.is_none();
         let mut ledger = known.unwrap_or_else(|| Ledger::new(&recording.id, &recording.cluster));

@@ -3,8 +3,9 @@
 //! A number always stands for the same record, so what is cached never goes stale.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
+use kinquest_model::redact::Redactor;
 use kinquest_model::{LogLine, Record, Request, Revision};
 use lru::LruCache;
 use parking_lot::Mutex;
@@ -21,7 +22,7 @@ const FRAME_BYTES: usize = 24 << 20;
 /// A block's first and last records, and the number of one of its frames.
 type FrameKey = (u64, u64, u8);
 
-pub struct Cache(Mutex<Held>);
+pub struct Cache(Mutex<Held>, OnceLock<Redactor>);
 
 struct Held {
     /// By their last record.
@@ -34,15 +35,24 @@ struct Held {
 impl Default for Cache {
     fn default() -> Cache {
         let frames = LruCache::unbounded();
-        Cache(Mutex::new(Held { blocks: BTreeMap::new(), block_bytes: 0, frames, frame_bytes: 0 }))
+        Cache(
+            Mutex::new(Held { blocks: BTreeMap::new(), block_bytes: 0, frames, frame_bytes: 0 }),
+            OnceLock::new(),
+        )
     }
 }
 
 impl Cache {
+    pub fn redact(&self) {
+        self.1.get_or_init(Redactor::keyless);
+    }
+
     pub fn record(&self, db: &mut Db, seq: u64) -> Result<Record> {
         let stored = self.block(db, seq)?;
         let frame = self.frame(&stored, stored.frame_of(seq)?)?;
-        frame.line(seq).ok_or_else(|| stored.incomplete())?.trusted_record()
+        let mut record = frame.line(seq).ok_or_else(|| stored.incomplete())?.trusted_record()?;
+        self.1.get().inspect(|redactor| redactor.record(&mut record));
+        Ok(record)
     }
 
     /// Part 0 is a revision that was logged itself; later parts are what a request's reply shows.

@@ -78,6 +78,12 @@ impl Reader {
         Ok(Reader(Arc::new(Shared { path, idle, cache, facts, _copy: copy, _folder: folder }), None))
     }
 
+    /// From here on, what this reader and its clones look up or scan gets this release's redaction, which
+    /// the release that wrote it may have lacked.
+    pub fn redact_reads(&self) {
+        self.0.cache.redact();
+    }
+
     /// Tells this store's log from any other. A backup has the same one.
     pub fn id(&self) -> Result<String> {
         Ok(self.read(|db, _| db.first("SELECT store FROM head", &[], Row::take))?.unwrap_or_default())

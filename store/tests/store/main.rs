@@ -7,5 +7,6 @@ mod journal;
 mod model;
 mod records;
 mod retention;
+mod rewriting;
 mod scans;
 mod support;
