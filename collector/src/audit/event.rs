@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use chrono::{DateTime, Utc};
+use chrono::{DateTime, Datelike, Utc};
 use kinquest_model::{
     GroupResource, Json, Level, ObjectKey, Omission, Outcome, Request, Source, Span, Time, User,
 };
@@ -204,7 +204,7 @@ impl<'a> Event<'a> {
             ));
         }
         let coarse = || serde_json::from_str(self.timestamp?.get()).ok();
-        time(&self.stage_timestamp).or_else(coarse).or(shipped).map(|time| (time, false))
+        time(&self.stage_timestamp).or_else(coarse).or(shipped).filter(is_possible).map(|time| (time, false))
     }
 
     fn level(&self) -> Level {
@@ -231,9 +231,15 @@ impl ObjectRef<'_> {
     }
 }
 
+/// Kubernetes did not run before 2014. A time outside this century is a zero, a placeholder or damage.
+pub(crate) fn is_possible(time: &Time) -> bool {
+    (2014..2100).contains(&time.utc().year())
+}
+
 /// A pipeline that parsed the event may write its zone as `+0000`.
 fn time(text: &str) -> Option<Time> {
-    text.parse().or_else(|_| text.parse::<DateTime<Utc>>().map(Time::from)).ok()
+    let time = text.parse().or_else(|_| text.parse::<DateTime<Utc>>().map(Time::from));
+    time.ok().filter(is_possible)
 }
 
 /// Before 1.24, and on GKE, the details of a Status are only in the reply's body.

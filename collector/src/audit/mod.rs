@@ -12,7 +12,7 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 pub use self::error::AuditError;
-pub(crate) use self::event::{Entry, Event};
+pub(crate) use self::event::{Entry, Event, is_possible};
 pub(crate) use self::uri::Address;
 
 /// The largest event that is read. The API server accepts bodies of 3 MiB, but a reply can be a list.

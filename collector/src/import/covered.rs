@@ -1,10 +1,15 @@
 //! The time that one audit file vouches for.
 
+use std::time::Duration;
+
 use kinquest_model::{Claim, Scope, Span, Time};
 
 use super::summary::widened;
 
 const MOST_HOLES: usize = 1000;
+
+/// A reader takes a shorter hole for a seam between two claims.
+const LEAST_HOLE: Duration = Duration::from_millis(2);
 
 /// From its first record to its last, less the moments at which a damaged line may hide a request.
 #[derive(Default)]
@@ -23,7 +28,9 @@ impl Covered {
             return;
         };
         // Some exports have the newest first.
-        let hole = Span::new(previous.min(logged.to), previous.max(logged.to));
+        let from = previous.min(logged.to);
+        let hole = Span::new(from, previous.max(logged.to).max(from + LEAST_HOLE));
+        self.span = Some(widened(self.span, hole));
         let last = if self.holes.len() == MOST_HOLES { self.holes.pop() } else { None };
         self.holes.push(widened(last, hole));
     }
@@ -35,7 +42,6 @@ impl Covered {
     /// The claims that interrupt the file's run, in the order of time.
     pub fn interruptions(&mut self) -> Vec<(Time, Claim)> {
         let mut holes = std::mem::take(&mut self.holes);
-        holes.retain(|hole| hole.from < hole.to);
         holes.sort();
         holes.dedup_by(|later, kept| {
             let overlaps = later.overlaps(*kept);

@@ -5,38 +5,27 @@ use kinquest_model::{Batch, Claim, Coverage, Json, Record, Scope, Source, Span, 
 use tokio::sync::mpsc;
 
 use super::cluster::{Conflict, Identity, Signs};
+use super::format::Format;
 use super::options::Options;
 use super::phrases::Note;
-use super::summary::{Summary, Writes};
+use super::repeats::Repeats;
+use super::summary::{Summary, Writes, widened};
 
-const BATCH_BYTES: usize = 4 << 20;
+pub(super) const BATCH_BYTES: usize = 4 << 20;
 
-/// Records, with a rough count of the memory that they take.
-#[derive(Default)]
-pub(super) struct Pile {
-    pub records: Vec<Record>,
-    bytes: usize,
-}
-
-impl Pile {
-    pub fn push(&mut self, record: Record) {
-        const OVERHEAD: usize = 1024;
-        let size = |body: &Option<Json>| body.as_ref().map_or(0, |body| body.text().len());
-        self.bytes += OVERHEAD
-            + match &record {
-                Record::Request(it) => {
-                    size(&it.request_body) + size(&it.response_body) + it.uri.len() + it.message().len()
-                }
-                Record::Revision(it) => size(&it.body),
-                Record::Log(it) => it.text.len() * 2,
-                _ => 0,
-            };
-        self.records.push(record);
-    }
-
-    pub fn is_full(&self) -> bool {
-        self.bytes >= BATCH_BYTES
-    }
+/// Roughly the memory that a record takes.
+pub(super) fn weight(record: &Record) -> usize {
+    const OVERHEAD: usize = 1024;
+    let size = |body: &Option<Json>| body.as_ref().map_or(0, |body| body.text().len());
+    OVERHEAD
+        + match record {
+            Record::Request(it) => {
+                size(&it.request_body) + size(&it.response_body) + it.uri.len() + it.message().len()
+            }
+            Record::Revision(it) => size(&it.body),
+            Record::Log(it) => it.text.len() * 2,
+            _ => 0,
+        }
 }
 
 pub(super) struct Decoder {
@@ -45,7 +34,11 @@ pub(super) struct Decoder {
     pub summary: Summary,
     identity: Identity,
     writes: Writes,
-    batch: Pile,
+    repeats: Repeats,
+    /// The source and the end of the last run.
+    claimed: Option<(Source, Time)>,
+    batch: Vec<Record>,
+    batch_bytes: usize,
     batches: mpsc::Sender<Batch>,
 }
 
@@ -56,8 +49,19 @@ impl Decoder {
         identity: Identity,
         batches: mpsc::Sender<Batch>,
     ) -> Decoder {
-        let (summary, writes, batch) = Default::default();
-        Decoder { options, redactor, summary, identity, writes, batch, batches }
+        let (summary, writes, repeats, claimed, batch, batch_bytes) = Default::default();
+        Decoder {
+            options,
+            redactor,
+            summary,
+            identity,
+            writes,
+            repeats,
+            claimed,
+            batch,
+            batch_bytes,
+            batches,
+        }
     }
 
     /// Whether the import was dropped or its journal has failed.
@@ -69,25 +73,35 @@ impl Decoder {
     pub fn admit(&mut self, signs: &Signs, time: Time) -> Result<Option<Note>, Conflict> {
         let doubt = self.identity.check(signs)?;
         if let Some(cluster) = self.identity.learn(signs, time) {
-            self.emit(Record::Cluster(cluster));
+            self.put(Record::Cluster(cluster));
         }
         Ok(doubt)
     }
 
-    /// Takes a redacted record, and waits while the journal is behind.
-    pub fn emit(&mut self, record: Record) {
-        self.summary.count(&record, &mut self.writes);
+    /// Takes a redacted request, revision or log line. A repeat is left to the store, as it may say more.
+    pub fn emit(&mut self, record: Record, format: Format) {
+        let is_repeat = self.repeats.is_repeat(&record);
+        *self.summary.formats.entry(format).or_default() += u64::from(!is_repeat);
+        self.summary.count(&record, is_repeat, &mut self.writes);
+        self.put(record);
+    }
+
+    /// Waits while the journal is behind.
+    pub fn put(&mut self, record: Record) {
+        self.batch_bytes += weight(&record);
         self.batch.push(record);
-        if self.batch.is_full() {
+        if self.batch_bytes >= BATCH_BYTES {
             self.send();
         }
     }
 
     /// Records one run. It is named from its span, so importing again repeats the same records.
     pub fn claim(&mut self, source: Source, span: Span, claims: impl IntoIterator<Item = (Time, Claim)>) {
+        self.claimed = Some((source, span.to));
         let run = format!("import-{}-{}-{}", source.as_str(), span.from.micros(), span.to.micros());
+        self.summary.span = Some(widened(self.summary.span, span));
         for (time, claim) in claims.into_iter().chain([(span.to, Claim::Heartbeat)]) {
-            self.emit(Record::Coverage(Coverage { time, source, run: run.clone(), claim }));
+            self.put(Record::Coverage(Coverage { time, source, run: run.clone(), claim }));
         }
     }
 
@@ -98,19 +112,33 @@ impl Decoder {
     }
 
     pub fn send(&mut self) {
-        let records = std::mem::take(&mut self.batch).records;
-        if !records.is_empty() {
+        if !self.batch.is_empty() {
+            let batch = self.take_batch();
             // A closed channel shows in `is_abandoned`.
-            let _ = self
-                .batches
-                .blocking_send(Batch { records, cursors: self.identity.cursor().into_iter().collect() });
+            let _ = self.batches.blocking_send(batch);
         }
     }
 
-    pub fn finish(mut self) -> Summary {
-        self.send();
+    fn take_batch(&mut self) -> Batch {
+        self.batch_bytes = 0;
+        Batch {
+            records: std::mem::take(&mut self.batch),
+            cursors: self.identity.cursor().into_iter().collect(),
+        }
+    }
+
+    /// With the last batch.
+    pub fn finish(mut self) -> (Summary, Batch) {
+        let lost = self.summary.skipped.iter().map(|it| it.reason).filter(|reason| reason.is_of_a_field());
+        if let Some((source, time)) = self.claimed {
+            let caveat = |reason| format!("some imported object has {reason}, and is judged without it");
+            let caveats =
+                lost.map(|reason| Coverage::caveat(&format!("{reason:?}"), source, time, caveat(reason)));
+            self.batch.extend(caveats.map(Record::Coverage));
+        }
         self.summary.cluster = self.identity.name();
         self.summary.conclude(&self.writes);
-        self.summary
+        let last = self.take_batch();
+        (self.summary, last)
     }
 }

@@ -27,3 +27,6 @@ pub const NESTED_ZIP_BYTES: u64 = 128 << 20;
 
 /// What is kept of one log line with its stack trace.
 pub const LOG_LINE_BYTES: usize = 16 << 10;
+
+/// How many records are remembered, so that the summary counts a repeat of one once. They take 18 MB.
+pub const REMEMBERED_RECORDS: usize = 1_800_000;

@@ -17,6 +17,7 @@ mod envelope;
 mod fields;
 mod format;
 mod frames;
+mod held;
 mod limits;
 pub(crate) mod logs;
 mod meter;
@@ -24,17 +25,21 @@ mod options;
 mod origin;
 mod phrases;
 mod reading;
+mod repeats;
+mod respelt;
+mod skips;
 mod summary;
 #[cfg(test)]
 mod tests;
 mod times;
+mod unfinished;
 mod unpack;
 mod unwrap;
 mod wrapping;
 
 use std::sync::atomic::Ordering;
 
-use futures::StreamExt;
+use futures::{TryStreamExt, stream};
 use kinquest_model::redact::Redactor;
 use kinquest_model::{Batch, Journal, JournalError};
 use tokio::sync::{mpsc, oneshot};
@@ -46,13 +51,15 @@ pub use self::format::Format;
 pub use self::options::{ImportError, Input, Options, Progress};
 pub use self::phrases::{Dated, Note, Skip};
 pub use self::summary::{DumpTime, RefusedInput, RefusedInput as Refusal, Skipped, Summary};
+use self::unfinished::{Unfinished, with_heartbeat};
 
 /// Enough to keep the store busy while the next batch is decoded.
 const COMMITS_IN_FLIGHT: usize = 3;
 
 /// Imports everything that is recognised, and says in the summary what was not.
 ///
-/// Dropping the future stops the import. What was committed stays, and importing again completes it.
+/// Dropping the future stops the import. What was committed stays, with a caveat that every answer shows
+/// until importing again completes it.
 pub async fn import(
     inputs: Vec<Input>,
     journal: &dyn Journal,
@@ -62,7 +69,8 @@ pub async fn import(
     inputs.iter().try_for_each(Input::check)?;
     let identity = Identity::of(journal, &options).await?;
     let progress = options.progress.clone();
-    let (batches, mut queue) = mpsc::channel::<Batch>(1);
+    let mut unfinished = Unfinished::new(journal, &inputs, &options);
+    let (batches, queue) = mpsc::channel::<Batch>(1);
     let (done, outcome) = oneshot::channel();
     let mut decoder = Decoder::new(options, redactor.clone(), identity, batches);
     // Not one of the runtime's threads, which would keep it from ending while standard input is silent.
@@ -71,23 +79,33 @@ pub async fn import(
         unpack::read_all(inputs, &mut decoder, &mut dumps);
         let replayed = dumps.replay(&mut decoder).map_err(ImportError::Spool);
         // Nobody listens once the import has been dropped.
-        let _ = done.send(replayed.and(Ok(decoder.finish())));
+        let _ = done.send((decoder.finish(), replayed));
     };
     std::thread::Builder::new().name("decode".into()).spawn(decode).map_err(|_| ImportError::Decoder)?;
 
-    let commits = futures::stream::poll_fn(|context| queue.poll_recv(context));
-    let mut commits = commits.map(|batch| commit(journal, batch, &progress)).buffered(COMMITS_IN_FLIGHT);
-    let mut new_records = 0;
-    while let Some(new) = commits.next().await {
-        new_records += new?;
+    let batches = stream::try_unfold((queue, &mut unfinished), |(mut queue, unfinished)| async {
+        let Some(batch) = queue.recv().await else { return Ok(None) };
+        unfinished.see(&batch);
+        unfinished.begin(progress.bytes_total()).await?;
+        Ok(Some((commit(journal, with_heartbeat(batch), &progress), (queue, unfinished))))
+    });
+    let earlier = batches.try_buffered(COMMITS_IN_FLIGHT).try_fold(0, async |sum, new| Ok(sum + new)).await?;
+    let ((summary, last), replayed) = outcome.await.map_err(|_| ImportError::Decoder)?;
+    unfinished.see(&last);
+    let committed = commit(journal, last, &progress).await;
+    if committed.is_err() || replayed.is_err() {
+        // There may be room for the caveat where there was none for the batch.
+        unfinished.begin(progress.bytes_total()).await?;
     }
-    let summary = outcome.await.map_err(|_| ImportError::Decoder)??;
+    let new_records = earlier + committed?;
+    replayed?;
+    unfinished.end().await?;
     Ok(Summary { new_records, ..summary })
 }
 
 async fn commit(journal: &dyn Journal, batch: Batch, progress: &Progress) -> Result<u64, JournalError> {
     let records = batch.records.len() as u64;
-    let new = journal.commit(batch).await?;
+    let new = if records == 0 { 0 } else { journal.commit(batch).await? };
     progress.records.fetch_add(records, Ordering::Relaxed);
     Ok(new)
 }

@@ -40,25 +40,32 @@ phrases! {
         BadYaml => "not valid YAML",
         BadEvent => "an audit event with missing or mistyped fields",
         BadEncoding => "a payload that is not the base64 and gzip it should be",
-        NoTime => "no readable time",
+        NoTime => "no readable time, or an impossible one",
         AmbiguousTime => "a date in a local format or zone; export it again with ISO 8601 times in UTC",
         TooFewColumns => "a row that does not say who did what to which object; export the whole message",
         TooLong => "a line or record over 32 MiB",
         TooDeep => "nested too deeply",
         Text => "text that is no audit event, object or log line",
         Document => "a document that is no audit event, object or log line",
-        NoUid => "an object without a UID: a manifest, not a dump",
+        NoUid => "an object without a UID or timestamps: a manifest, not a dump",
         NoKind => "an object without its kind",
         FirstStage => "the RequestReceived stage, which a later stage repeats",
         OtherService => "a log entry that is not from Kubernetes",
         OtherCluster => "from a cluster that --only-cluster leaves out",
         EmptyFile => "an empty file",
         UnknownFile => "a file with no audit events, objects or log lines",
-        KubectlTable => "kubectl's table or description; run kubectl get with -o yaml",
+        KubectlTable => "kubectl's table or description; import the output of `kubectl get KIND NAME -o yaml` instead",
         Binary => "a binary file, or UTF-16 without a byte order mark; save text as UTF-8",
         OtherCompression => "packed with xz, bzip2, 7z or as a workbook; unpack it or save it as CSV",
         Store => "kinquest's own store, bundle or Parquet archive; open it with --db",
         Link => "a link, which is followed only when it is named",
+        StrayTime => "dated in the future, or a year after all the rest of its file",
+        BadCreationTimestamp => "a metadata.creationTimestamp that cannot be read",
+        BadDeletionTimestamp => "a metadata.deletionTimestamp that cannot be read",
+        BadGracePeriod => "a metadata.deletionGracePeriodSeconds that cannot be read",
+        BadFinalizers => "metadata.finalizers that cannot be read",
+        BadOwnerReferences => "metadata.ownerReferences that cannot be read",
+        BadLabels => "metadata.labels that cannot be read",
     }
 }
 
@@ -81,14 +88,22 @@ phrases! {
                          selectors or names, import them with --complete.",
         EarlyDump => "How long anything had been stuck: a dump is dated by its content, and may have been \
                       taken much later. --at TIME (or --at now) dates it.",
+        LateDump => "How long anything had been stuck, if the file is a later copy: a dump is dated by when it \
+                     was saved, long after its content. --at TIME dates it.",
+        UnknownUid => "Which life of its name an object is, and what it owns: one has no UID.",
         UnknownCluster => "Whether it is all from one cluster: some input shares no identifier with the rest.",
         DoubtfulCluster => "Whether it is all from one cluster: a kube-system service account has two UIDs.",
-        GuessedYear => "The year and zone of klog lines: UTC and the latest year that fits were assumed.",
+        GuessedYear => "The year and zone of klog and journald lines: UTC and the latest year that fits were assumed.",
         DamagedText => "Some characters: those that are not UTF-8 or UTF-16 were replaced. Save the file as UTF-8.",
     }
 }
 
 impl Skip {
+    /// Whether only a field was left out, and its object was kept.
+    pub(super) fn is_of_a_field(self) -> bool {
+        (Skip::BadCreationTimestamp..=Skip::BadLabels).contains(&self)
+    }
+
     /// Whether what was skipped may have been a record that is wanted.
     pub(super) fn is_damage(self) -> bool {
         use Skip::*;

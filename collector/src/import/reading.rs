@@ -1,21 +1,23 @@
 //! One text file on its way through the decoders.
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use kinquest_model::{LogLine, Record, Source, Span, Time};
 
 use super::cluster::Signs;
 use super::covered::Covered;
-use super::decoder::{Decoder, Pile};
+use super::decoder::Decoder;
 use super::dump::layout::Layout;
 use super::dump::snapshots::{Dump, Dumps, Part};
 use super::format::Format;
+use super::held::{Held, Item};
 use super::logs::{Transcript, Untimed};
 use super::origin::Origin;
 use super::phrases::{Note, Skip};
-use super::summary::{PLACES, widened};
+use super::respelt;
+use super::skips::Skips;
+use super::summary::widened;
 use super::wrapping::{Content, Wrapping};
 use crate::audit::Entry;
 
@@ -51,18 +53,19 @@ pub(super) struct Reading<'a> {
     pub insights_rows: u64,
     transcript: Transcript,
     signs: Signs,
-    /// Records wait here until their cluster is known to be the store's.
-    held: Pile,
-    held_formats: BTreeMap<Format, u64>,
+    held: Held,
     held_since: Instant,
     doubt: Option<Option<Note>>,
     has_released: bool,
     is_refused: bool,
     has_data: bool,
+    has_audit: bool,
+    has_logs: bool,
+    is_damaged: bool,
     bare_log_lines: u64,
     audit: Covered,
     logs: Option<Span>,
-    skips: BTreeMap<Skip, (u64, Vec<u64>)>,
+    skips: Skips,
 }
 
 impl<'a> Reading<'a> {
@@ -86,17 +89,19 @@ impl<'a> Reading<'a> {
             insights_rows: 0,
             transcript: Transcript::default(),
             signs: Signs::default(),
-            held: Pile::default(),
-            held_formats: BTreeMap::new(),
+            held: Held::default(),
             held_since: Instant::now(),
             doubt: None,
             has_released: false,
             is_refused: false,
             has_data: false,
+            has_audit: false,
+            has_logs: false,
+            is_damaged: false,
             bare_log_lines: 0,
             audit: Covered::default(),
             logs: None,
-            skips: BTreeMap::new(),
+            skips: Skips::default(),
         }
     }
 
@@ -127,16 +132,11 @@ impl<'a> Reading<'a> {
     pub fn should_stop(&self) -> bool {
         self.is_refused
             || self.decoder.is_abandoned()
-            || (self.is_unknown() && self.skipped() >= HOPELESS_LINES)
+            || (self.gave_nothing() && self.skips.are_vague() && self.skips.total() >= HOPELESS_LINES)
     }
 
-    fn is_unknown(&self) -> bool {
-        let is_vague = |reason: &Skip| matches!(reason, Skip::Text | Skip::Document);
-        !self.has_data && self.logs.is_none() && self.skips.keys().all(is_vague)
-    }
-
-    fn skipped(&self) -> u64 {
-        self.skips.values().map(|(count, _)| count).sum()
+    fn gave_nothing(&self) -> bool {
+        !self.has_data && !self.has_logs
     }
 
     pub fn has_data(&self) -> bool {
@@ -144,18 +144,17 @@ impl<'a> Reading<'a> {
     }
 
     pub fn has_audit(&self) -> bool {
-        self.audit.span.is_some()
+        self.has_audit
+    }
+
+    /// Whether the log line in hand is from this origin, or with none given, whether there is one.
+    pub fn is_logging(&self, origin: Option<&str>) -> bool {
+        self.transcript.origin().is_some_and(|own| origin.is_none_or(|origin| origin == own))
     }
 
     pub fn skip(&mut self, reason: Skip) {
-        if reason.is_damage() {
-            self.audit.lose_a_record();
-        }
-        let (count, lines) = self.skips.entry(reason).or_default();
-        *count += 1;
-        if lines.len() < PLACES && lines.last() != Some(&self.line) {
-            lines.push(self.line);
-        }
+        self.is_damaged |= reason.is_damage();
+        self.skips.add(reason, 1, self.line);
     }
 
     pub fn note(&mut self, note: Note) {
@@ -180,8 +179,8 @@ impl<'a> Reading<'a> {
             && !self.has_released
             && (1..=PREAMBLE_LINES).contains(&self.bare_log_lines)
         {
-            (self.held, self.held_formats, self.transcript, self.logs) = Default::default();
-            self.skips.entry(Skip::Text).or_insert((0, vec![1])).0 += self.bare_log_lines;
+            (self.held, self.transcript, self.has_logs) = Default::default();
+            self.skips.add(Skip::Text, self.bare_log_lines, 1);
         }
     }
 
@@ -191,20 +190,35 @@ impl<'a> Reading<'a> {
             Err(reason) => return self.skip(reason),
         };
         self.data_begins();
-        self.audit.record(entry.logged());
-        let Entry::Request(mut request) = entry else { return self.skip(Skip::FirstStage) };
+        self.has_audit = true;
+        let logged = entry.logged();
+        let Entry::Request(mut request) = entry else {
+            self.skip(Skip::FirstStage);
+            return self.hold(logged, None);
+        };
+        let is_write = request.is_write();
+        request
+            .response_body
+            .iter_mut()
+            .filter(|_| is_write)
+            .flat_map(respelt::mend)
+            .for_each(|reason| self.skip(reason));
         self.signs.caller(&request.user);
         self.decoder.redactor.request(&mut request);
-        self.hold(Record::Request(request), format);
+        self.hold(logged, Some((Record::Request(request), format)));
+    }
+
+    /// A time shortly after the file's lines were written, which gives a year to those that lack one.
+    pub fn near(&self) -> Time {
+        let dump_time = || self.dumps.latest(&self.layout);
+        self.decoder.options.at.or_else(dump_time).or(self.origin.saved).unwrap_or_else(Time::now)
     }
 
     /// Says whether the text was a log line or part of one.
     pub fn log_text(&mut self, text: &str, wrapping: Wrapping) -> bool {
         let known = wrapping.origin.or(self.container.as_deref());
         let is_bare = known.is_none() && wrapping.time.is_none() && self.layout.dump.is_none();
-        let dump_time = || self.dumps.latest(&self.layout);
-        let year_of =
-            self.decoder.options.at.or_else(dump_time).or(self.origin.saved).unwrap_or_else(Time::now);
+        let year_of = self.near();
         let origin = known.unwrap_or(&self.layout.file_name);
         let finished = match self.transcript.push(text, wrapping.time, origin, year_of) {
             Ok(finished) => finished,
@@ -221,46 +235,61 @@ impl<'a> Reading<'a> {
             self.dump().logged(line.time);
             return self.keep(&line.into());
         }
-        self.logs = Some(widened(self.logs, Span::instant(line.time)));
-        self.hold(line.into(), Format::ControllerLog);
+        self.has_logs = true;
+        self.hold(Span::instant(line.time), Some((line.into(), Format::ControllerLog)));
     }
 
-    fn hold(&mut self, record: Record, format: Format) {
-        self.held.push(record);
-        *self.held_formats.entry(format).or_default() += 1;
+    fn hold(&mut self, logged: Span, record: Option<(Record, Format)>) {
+        let is_audit = !matches!(record, Some((Record::Log(_), _)));
+        let follows_damage = is_audit && std::mem::take(&mut self.is_damaged);
+        self.held.push(Item { line: self.line, logged, is_audit, follows_damage, record });
         if self.held.is_full() || self.held_since.elapsed() > PATIENCE {
             self.release();
             self.decoder.send();
+            self.held_since = Instant::now();
         }
     }
 
     fn release(&mut self) {
-        let (held, formats) = (std::mem::take(&mut self.held), std::mem::take(&mut self.held_formats));
-        self.held_since = Instant::now();
-        let Some(first) = held.records.first().filter(|_| !self.is_refused) else { return };
-        // A controller's log that does not name its cluster gives nothing to compare.
-        if !self.has_audit() && self.signs.cluster.provider_id.is_empty() {
-            return self.emit(held, formats);
+        let (items, latest) = self.held.take();
+        let first =
+            items.iter().filter_map(|item| Some(item.record.as_ref()?.0.time())).find(|time| *time <= latest);
+        if self.is_refused || first.is_some_and(|first| !self.admit(first)) {
+            return;
         }
-        match self.decoder.admit(&self.signs, first.time()) {
+        for item in items {
+            let is_stray = item.logged.to > latest;
+            if item.follows_damage || (item.is_audit && is_stray) {
+                self.audit.lose_a_record();
+            }
+            match (is_stray, item.is_audit) {
+                (true, _) => self.skips.add(Skip::StrayTime, 1, item.line),
+                (false, true) => self.audit.record(item.logged),
+                (false, false) => self.logs = Some(widened(self.logs, item.logged)),
+            }
+            if let Some((record, format)) = item.record.filter(|_| !is_stray) {
+                self.has_released = true;
+                self.decoder.emit(record, format);
+            }
+        }
+    }
+
+    /// Says whether the file is from the store's cluster, and refuses it if not.
+    fn admit(&mut self, time: Time) -> bool {
+        // A controller's log that does not name its cluster gives nothing to compare.
+        if !self.has_audit && self.signs.cluster.provider_id.is_empty() {
+            return true;
+        }
+        match self.decoder.admit(&self.signs, time) {
             // Later batches would be compared with this file's own landmarks.
             Ok(doubt) => self.doubt = self.doubt.or(Some(doubt)),
             Err(conflict) => {
                 let kept = if self.has_released { "; its earlier lines were imported" } else { "" };
                 self.decoder.summary.refuse(&self.origin.name, format!("{conflict}{kept}"));
                 self.is_refused = true;
-                return;
             }
         }
-        self.emit(held, formats);
-    }
-
-    fn emit(&mut self, held: Pile, formats: BTreeMap<Format, u64>) {
-        self.has_released = true;
-        formats
-            .into_iter()
-            .for_each(|(format, count)| *self.decoder.summary.formats.entry(format).or_default() += count);
-        held.records.into_iter().for_each(|record| self.decoder.emit(record));
+        !self.is_refused
     }
 
     /// `is_whole` is false where reading failed part of the way.
@@ -289,20 +318,8 @@ impl<'a> Reading<'a> {
         if let (Some(_), Some(Some(doubt))) = (self.audit.span, self.doubt) {
             self.note(doubt);
         }
-        let lost_nothing = is_whole && self.skips.keys().all(|reason| *reason == Skip::Text);
-        self.dumps.close(std::mem::take(&mut self.part), lost_nothing);
-        self.report_skips(is_whole);
-    }
-
-    fn report_skips(self, is_whole: bool) {
-        let is_unknown = is_whole && self.is_unknown();
-        let (name, summary) = (&self.origin.name, &mut self.decoder.summary);
-        if is_unknown {
-            let reason = if self.skips.is_empty() { Skip::EmptyFile } else { Skip::UnknownFile };
-            return summary.skip(reason, 1, [name.clone()]);
-        }
-        for (reason, (count, lines)) in self.skips {
-            summary.skip(reason, count, lines.iter().map(|line| format!("{name}:{line}")));
-        }
+        let gave_nothing = is_whole && self.gave_nothing();
+        self.dumps.close(self.part, is_whole && self.skips.lost_no_object());
+        self.skips.report(&self.origin.name, gave_nothing, &mut self.decoder.summary);
     }
 }

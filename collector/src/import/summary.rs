@@ -22,6 +22,8 @@ pub struct Summary {
     pub requests: u64,
     pub objects: u64,
     pub log_lines: u64,
+    /// Those that came more than once, and are counted once above.
+    pub repeats: u64,
     /// Records of any kind that the store did not already have.
     pub new_records: u64,
     pub span: Option<Span>,
@@ -103,18 +105,19 @@ impl Summary {
         }
     }
 
-    pub(super) fn count(&mut self, record: &Record, writes: &mut Writes) {
-        match record {
-            Record::Request(request) => self.count_request(request, writes),
-            Record::Revision(_) => self.objects += 1,
-            Record::Log(_) => self.log_lines += 1,
-            Record::Coverage(claim) => self.span = Some(widened(self.span, Span::instant(claim.time))),
-            Record::Discovery(_) | Record::Cluster(_) => {}
+    pub(super) fn count(&mut self, record: &Record, is_repeat: bool, writes: &mut Writes) {
+        *match record {
+            _ if is_repeat => &mut self.repeats,
+            Record::Request(_) => &mut self.requests,
+            Record::Revision(_) => &mut self.objects,
+            _ => &mut self.log_lines,
+        } += 1;
+        if let Record::Request(request) = record {
+            self.weigh(request, writes);
         }
     }
 
-    fn count_request(&mut self, request: &Request, writes: &mut Writes) {
-        self.requests += 1;
+    fn weigh(&mut self, request: &Request, writes: &mut Writes) {
         self.notes.extend(request.omissions.iter().map(|omission| match omission {
             Omission::Bodies => Note::LostBodies,
             Omission::Query => Note::LostQueries,

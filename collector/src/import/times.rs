@@ -1,14 +1,19 @@
 //! Times as log stores, loggers and spreadsheets write them.
 
-use chrono::{DateTime, NaiveDateTime};
+use std::time::Duration;
+
+use chrono::{DateTime, Datelike, NaiveDateTime};
 use kinquest_model::Time;
+
+/// Zones differ from UTC by less than this.
+const ZONES: Duration = Duration::from_secs(24 * 3600);
 
 /// RFC 3339 and its relatives, Go's default form, and epoch numbers in any unit. No zone means UTC.
 ///
 /// Of dates with slashes, only the year-first form and the Azure portal's `3/14/2026, 1:02:03.456 PM` are
 /// read. In any other, the day could be the month.
 pub(super) fn parse(text: &str) -> Option<Time> {
-    const ZONED: [&str; 2] = ["%Y-%m-%dT%H:%M:%S%.f%z", "%Y-%m-%d %H:%M:%S%.f %z"];
+    const ZONED: [&str; 2] = ["%Y-%m-%dT%H:%M:%S%.f%#z", "%Y-%m-%d %H:%M:%S%.f %z"];
     const ZONELESS: [&str; 3] = ["%Y-%m-%d %H:%M:%S%.f", "%Y-%m-%dT%H:%M:%S%.f", "%Y/%m/%d %H:%M:%S%.f"];
     let text = text.trim();
     if !text.starts_with(|c: char| c.is_ascii_digit()) || text.len() > 80 {
@@ -24,6 +29,26 @@ pub(super) fn parse(text: &str) -> Option<Time> {
         .or_else(|| ZONED.into_iter().find_map(zoned))
         .or_else(|| ZONELESS.into_iter().filter(|_| text.find(['-', '/']) == Some(4)).find_map(zoneless))
         .or_else(|| is_portal.then(|| zoneless("%m/%d/%Y, %I:%M:%S%.f %p"))?)
+}
+
+/// A time whose form has no year takes the one that puts it shortly before `near`.
+pub(super) fn yearless(text: &str, form: &str, near: Time) -> Option<Time> {
+    let in_year =
+        |year| NaiveDateTime::parse_from_str(&format!("{year:04} {text}"), &format!("%Y {form}")).ok();
+    // February 29 comes within eight years.
+    let limit = near + ZONES;
+    let years = (0..8).map(|back| limit.utc().year() - back);
+    years.filter_map(in_year).map(|time| Time::from(time.and_utc())).find(|time| *time <= limit)
+}
+
+/// No clock that is right, in whatever zone, has passed this yet.
+pub(super) fn tomorrow() -> Time {
+    Time::now() + ZONES
+}
+
+/// Orders times so that the latest comes last, but for those in the future, which count only if all are.
+pub(super) fn credit(time: &Time) -> (bool, Time) {
+    (*time <= tomorrow(), *time)
 }
 
 /// The unit is the one that gives a year from 2001 to 2286.

@@ -219,8 +219,8 @@ impl Unpacker<'_> {
             return self.pass_over(origin, Skip::OtherCompression);
         }
         for index in 0..archive.len() {
-            // A zip file's times have no zone.
-            let member = origin.member(archive.name_for_index(index).unwrap_or_default(), None);
+            // A zip file's own times have no zone.
+            let member = origin.member(archive.name_for_index(index).unwrap_or_default(), origin.saved);
             match archive.by_index(index) {
                 Ok(entry) if entry.is_dir() || member.name.contains("/__MACOSX/") => {}
                 Ok(entry) if entry.is_symlink() => self.decoder.summary.skip(Skip::Link, 1, [member.name]),

@@ -39,6 +39,10 @@ impl<'a> Wrapping<'a> {
         Wrapping { format: self.format.or(Some(format)), time: time.or(self.time), ..self }
     }
 
+    pub fn deeper(self) -> Wrapping<'a> {
+        Wrapping { depth: self.depth + 1, ..self }
+    }
+
     pub fn from(self, origin: Option<&'a str>) -> Wrapping<'a> {
         Wrapping { origin: origin.or(self.origin), ..self }
     }

@@ -15,9 +15,13 @@ use crate::import::format::Format;
 use crate::import::origin::Origin;
 use crate::import::phrases::{Dated, Note, Skip};
 use crate::import::summary::{DumpTime, Interest, widened};
+use crate::import::times;
 
 const SPOOL_IN_MEMORY: usize = 8 << 20;
 const MOST_KINDS: usize = 10_000;
+
+/// Content that goes on for less than this after a stamp does not show whether the deletion hangs.
+const TELLING: Duration = Duration::from_secs(600);
 
 /// A file that was saved longer than this after its latest timestamp may well be a copy.
 const FRESH: Duration = Duration::from_secs(24 * 3600);
@@ -42,10 +46,11 @@ pub struct Dump {
     latest: Option<Time>,
     /// Leases are renewed every few seconds, so they date a dump better than its file does.
     has_leases: bool,
+    /// Nodes report and Events expire, so a dump with either is not much later than its content.
+    has_fleeting: bool,
     objects: u64,
     /// The object that was stamped last.
     pub terminating: Option<(Time, ObjectKey)>,
-    log_lines: u64,
     logs: Option<Span>,
     whole: BTreeSet<Scope>,
     /// By group and kind.
@@ -55,18 +60,18 @@ pub struct Dump {
 impl Dump {
     /// A gathering takes minutes, and is dated at its end.
     pub fn states(&mut self, time: Time) {
-        self.stated = self.stated.max(Some(time));
+        self.stated = self.stated.into_iter().chain([time]).max_by_key(times::credit);
     }
 
     pub fn shows(&mut self, revision: &Revision, latest: Option<Time>) {
         self.signs.object(&revision.key, &revision.uid);
-        self.latest = self.latest.max(latest);
+        self.latest = self.latest.into_iter().chain(latest).max_by_key(times::credit);
         self.has_leases |= revision.key.resource.is("leases.coordination.k8s.io");
+        self.has_fleeting |= revision.key.resource.is("nodes") || revision.key.resource.resource == "events";
         self.objects += 1;
     }
 
     pub fn logged(&mut self, time: Time) {
-        self.log_lines += 1;
         self.logs = Some(widened(self.logs, Span::instant(time)));
     }
 
@@ -82,13 +87,25 @@ impl Dump {
         }
     }
 
+    fn is_late(&self, time: Time) -> bool {
+        self.latest.is_some_and(|latest| time - latest > FRESH)
+    }
+
     fn time(&self, flag: Option<Time>) -> Option<(Time, Dated)> {
         // Objects' times are whole seconds, so the dump came after the end of that second.
         let latest = self.latest.map(|time| time.whole_second().shifted(999_999));
-        let is_fresh = |saved: &Time| {
-            self.latest.is_none_or(|latest| Span::new(latest, latest + FRESH).contains(*saved))
+        // Nothing writes to what is stuck, so its stamp stays the latest time in a dump, however long ago that was.
+        let ends_at_a_stamp = !self.has_fleeting
+            && self
+                .terminating
+                .as_ref()
+                .zip(self.latest)
+                .is_some_and(|((stamped, _), latest)| latest - *stamped < TELLING);
+        let fits = |saved: &Time| {
+            let is_fresh = self.format == Format::KubectlGet && !self.is_late(*saved);
+            self.latest <= Some(*saved) && (is_fresh || ends_at_a_stamp)
         };
-        let saved = self.saved.filter(|_| !self.has_leases).filter(is_fresh);
+        let saved = self.saved.filter(|_| !self.has_leases).filter(fits);
         let choices = [
             (flag, Dated::Flag),
             (self.stated, Dated::Stated),
@@ -111,15 +128,15 @@ impl Dumps {
     /// The dump that a file is part of; a new one for a file that stands alone.
     pub fn open(&mut self, layout: &Layout, origin: &Origin) -> usize {
         let next = self.dumps.len();
-        let (name, format, saved) = match &layout.dump {
-            None => (origin.name.clone(), Format::KubectlGet, origin.saved),
+        let (name, format) = match &layout.dump {
+            None => (origin.name.clone(), Format::KubectlGet),
             Some((root, format)) => {
                 let index = *self.by_root.entry(root.clone()).or_insert(next);
                 if index != next {
                     return index;
                 }
                 let inner = origin.path.strip_prefix(root).unwrap_or_default();
-                (origin.name.strip_suffix(inner).unwrap_or(root).to_owned(), *format, None)
+                (origin.name.strip_suffix(inner).unwrap_or(root).to_owned(), *format)
             }
         };
         let (signs, whole, served) = Default::default();
@@ -129,12 +146,12 @@ impl Dumps {
             format,
             signs,
             stated: None,
-            saved,
+            saved: origin.saved,
             latest: None,
             has_leases: false,
+            has_fleeting: false,
             objects: 0,
             terminating: None,
-            log_lines: 0,
             logs: None,
             whole,
             served,
@@ -178,7 +195,7 @@ impl Dumps {
             let (index, record): (usize, Record) = serde_json::from_str(&line?)?;
             let Some(time) = times[index].filter(|_| !decoder.is_abandoned()) else { continue };
             let Record::Revision(mut revision) = record else {
-                decoder.emit(record);
+                decoder.emit(record, Format::ControllerLog);
                 continue;
             };
             let known = served.get(&(group_of(&revision.api_version).to_owned(), revision.kind.clone()));
@@ -190,12 +207,12 @@ impl Dumps {
                 decoder.redactor.revision(&mut revision);
             }
             (revision.time, revision.since) = (time, revision.since.map(|since| since.min(time)));
-            decoder.emit(Record::Revision(revision));
+            decoder.emit(Record::Revision(revision), self.dumps[index].format);
         }
         for (dump, time) in self.dumps.iter().zip(times) {
             let Some(time) = time else { continue };
             for discovery in dump.served.values() {
-                decoder.emit(Record::Discovery(Discovery { time, ..discovery.clone() }));
+                decoder.put(Record::Discovery(Discovery { time, ..discovery.clone() }));
             }
             let scopes = dump.whole.iter().cloned().map(|scope| Scope {
                 resource: scope.resource.map(|resource| renamed.get(&resource).cloned().unwrap_or(resource)),
@@ -230,9 +247,6 @@ fn admit(dump: &Dump, decoder: &mut Decoder) -> Option<Time> {
         }
         false => dump.logs?.to,
     };
-    if dump.log_lines > 0 {
-        *decoder.summary.formats.entry(Format::ControllerLog).or_default() += dump.log_lines;
-    }
     Some(time)
 }
 
@@ -252,8 +266,9 @@ fn admit_snapshot(dump: &Dump, decoder: &mut Decoder) -> Result<Time, String> {
     if let Some((stamped, key)) = &dump.terminating {
         summary.suggest(key, Interest::Terminating, *stamped);
         summary.notes.extend((dated == Dated::Content && !dump.has_leases).then_some(Note::EarlyDump));
+        summary.notes.extend((dated == Dated::Saved && dump.is_late(time)).then_some(Note::LateDump));
     }
-    *summary.formats.entry(dump.format).or_default() += dump.objects;
+    summary.formats.entry(dump.format).or_default();
     if summary.dumps.len() < MOST_LISTED {
         summary.dumps.push(DumpTime { name: dump.name.clone(), time, dated });
     }

@@ -7,6 +7,7 @@ pub mod dump;
 pub mod eks;
 mod elastic;
 mod gke;
+mod journald;
 mod labels;
 mod legacy;
 pub mod loki;
@@ -15,6 +16,7 @@ mod object;
 mod otlp;
 mod runtime;
 mod shipper;
+mod stern;
 
 use self::definition::Envelope;
 use super::format::Format;
@@ -28,6 +30,8 @@ pub const ENVELOPES: &[Envelope] = &[
     eks::ENVELOPE,
     legacy::ENVELOPE,
     runtime::ENVELOPE,
+    journald::ENVELOPE,
+    stern::ENVELOPE,
     loki::ENVELOPE,
     elastic::ENVELOPE,
     otlp::ENVELOPE,

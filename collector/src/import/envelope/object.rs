@@ -5,12 +5,14 @@ use std::time::Duration;
 use kinquest_model::{
     Change, Discovery, GroupResource, Json, ObjectKey, Revision, Scope, Source, Time, group_of,
 };
-use serde_json::Value;
+use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
 
-use crate::audit::Address;
+use crate::audit::{Address, is_possible};
 use crate::import::dump::kinds;
-use crate::import::phrases::Skip;
+use crate::import::phrases::{Note, Skip};
 use crate::import::reading::Reading;
+use crate::import::{respelt, times};
 
 /// The fields that say when something last happened. Others, such as a certificate's expiry, lie ahead.
 const CLOCKS: [&str; 6] = [
@@ -28,7 +30,8 @@ fn text(value: &Value) -> &str {
     value.as_str().unwrap_or_default()
 }
 
-pub fn read(body: Json, change: Change, reading: &mut Reading) {
+pub fn read(mut body: Json, change: Change, reading: &mut Reading) {
+    let unreadable = respelt::mend(&mut body);
     let object = body.value();
     let (metadata, api_version, kind) =
         (&object["metadata"], text(&object["apiVersion"]), text(&object["kind"]));
@@ -37,8 +40,12 @@ pub fn read(body: Json, change: Change, reading: &mut Reading) {
     if !is_kind || api_version.is_empty() {
         return reading.skip(if object.is_null() { Skip::TooDeep } else { Skip::NoKind });
     }
-    if text(&metadata["uid"]).is_empty() || text(&metadata["name"]).is_empty() {
+    let Some(uid) = uid_of(&object).filter(|_| !text(&metadata["name"]).is_empty()) else {
         return reading.skip(Skip::NoUid);
+    };
+    unreadable.into_iter().for_each(|reason| reading.skip(reason));
+    if uid.starts_with(Revision::STAND_IN_UID) {
+        reading.note(Note::UnknownUid);
     }
     let group = group_of(api_version);
     let linked = Address::of(text(&metadata["selfLink"])).map(|address| address.key.resource);
@@ -57,10 +64,8 @@ pub fn read(body: Json, change: Change, reading: &mut Reading) {
         key: ObjectKey::new(resource, text(&metadata["namespace"]), text(&metadata["name"])),
         api_version: api_version.to_owned(),
         kind: kind.to_owned(),
-        uid: text(&metadata["uid"]).to_owned(),
-        resource_version: metadata["resourceVersion"]
-            .as_u64()
-            .map_or(text(&metadata["resourceVersion"]).into(), |it| it.to_string()),
+        uid,
+        resource_version: text(&metadata["resourceVersion"]).to_owned(),
         body: Some(body),
     };
     reading.decoder.redactor.revision(&mut revision);
@@ -80,6 +85,22 @@ pub fn read(body: Json, change: Change, reading: &mut Reading) {
     reading.keep(&revision.into());
 }
 
+/// People cut a UID, or blot it out. An object whose timestamps show that it was in a cluster gets a stand-in,
+/// which is the same in every paste of that life.
+fn uid_of(object: &Value) -> Option<String> {
+    let (metadata, uid) = (&object["metadata"], text(&object["metadata"]["uid"]));
+    let is_blotted = uid.starts_with(['<', '['])
+        || uid.eq_ignore_ascii_case("redacted")
+        || uid.chars().all(|c| "xX*.…-".contains(c));
+    if !is_blotted {
+        return Some(uid.to_owned());
+    }
+    let (created, group) = (&metadata["creationTimestamp"], group_of(text(&object["apiVersion"])));
+    let life = json!([group, object["kind"], metadata["namespace"], metadata["name"], created]);
+    let stand_in = [Revision::STAND_IN_UID, &hex::encode(&Sha256::digest(life.to_string())[..8])].concat();
+    (created.is_string() || metadata["deletionTimestamp"].is_string()).then_some(stand_in)
+}
+
 fn stamped(metadata: &Value) -> Option<Time> {
     let grace = Duration::from_secs(metadata["deletionGracePeriodSeconds"].as_u64().unwrap_or(0));
     Some(text(&metadata["deletionTimestamp"]).parse::<Time>().ok()? - grace)
@@ -90,8 +111,8 @@ fn latest(object: &Value) -> Option<Time> {
     let own = CLOCKS.iter().filter_map(|pointer| object.pointer(pointer));
     let managed = items("/metadata/managedFields").map(|entry| &entry["time"]);
     let conditions = items("/status/conditions").flat_map(|it| CONDITION_CLOCKS.map(|name| &it[name]));
-    let times = own.chain(managed).chain(conditions).filter_map(|time| text(time).parse().ok());
-    times.chain(stamped(&object["metadata"])).max()
+    let times = own.chain(managed).chain(conditions).filter_map(|time| times::parse(text(time)));
+    times.chain(stamped(&object["metadata"])).filter(is_possible).max_by_key(times::credit)
 }
 
 fn defined(spec: &Value) -> Discovery {

@@ -28,7 +28,7 @@ pub fn fragment(part: &str, is_last: bool, wrapping: Wrapping, reading: &mut Rea
     }
     if is_last {
         let whole = std::mem::take(&mut reading.fragment);
-        let wrapping = Wrapping { depth: wrapping.depth + 1, ..wrapping };
+        let wrapping = wrapping.deeper();
         match whole.len() > limits::RECORD_BYTES || wrapping.depth > limits::ENVELOPE_DEPTH {
             true => reading.skip(Skip::TooLong),
             false => reading.open(Content::Line(&whole), wrapping.within(Format::Shipper, None)),

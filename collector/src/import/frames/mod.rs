@@ -1,6 +1,7 @@
 //! Cuts text into lines and documents. A file can mix them, as `cluster-info dump` does.
 
 mod json;
+mod pasted;
 mod table;
 mod yaml;
 
@@ -99,7 +100,7 @@ impl Frames {
             reading.skip(Skip::TooLong);
         } else if !trimmed.is_empty() {
             let line = reading.text(line);
-            if reading.container.is_some() || !self.yaml.begin(&line, number) {
+            if reading.container.is_some() || !self.yaml.begin(&line, number, reading) {
                 reading.open(Content::Line(&line), Wrapping::default());
             }
         }

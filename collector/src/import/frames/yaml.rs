@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use super::pasted;
 use crate::import::envelope::declared;
 use crate::import::limits;
 use crate::import::phrases::Skip;
@@ -22,6 +23,7 @@ pub struct YamlFrames {
     /// Set after `---`, where any key starts a document.
     is_expected: bool,
     first_line: u64,
+    margin: String,
 }
 
 fn key_of(line: &str) -> Option<&str> {
@@ -48,16 +50,19 @@ impl YamlFrames {
     }
 
     /// Takes a line that starts a document, or that stands between two.
-    pub fn begin(&mut self, line: &str, number: u64) -> bool {
+    pub fn begin(&mut self, line: &str, number: u64, reading: &Reading) -> bool {
         if is_separator(line) || line.starts_with("# ") || line.trim_end() == "#" {
             self.is_expected |= is_separator(line);
             return true;
         }
         let is_expected = std::mem::take(&mut self.is_expected);
+        // Below a log line, what is indented is part of that line.
+        let margin = if reading.is_logging(None) { "" } else { pasted::margin_of(line) };
+        let line = &line[margin.len()..];
         let starts = key_of(line.strip_prefix("- ").unwrap_or(line))
             .is_some_and(|key| is_expected || is_first_key(key));
         if starts {
-            self.first_line = number;
+            (self.first_line, self.margin) = (number, margin.to_owned());
             self.append(line);
         }
         starts
@@ -65,9 +70,15 @@ impl YamlFrames {
 
     /// Takes a line that goes on with the open document. Any other ends it.
     pub fn push(&mut self, line: &str, number: u64, reading: &mut Reading) -> bool {
+        let Some(line) = pasted::within(&self.margin, line) else {
+            self.end(false, reading);
+            return false;
+        };
+        let (line, follows_a_blank) =
+            (&*line, self.document.ends_with("\n\n") || self.document.ends_with("\n\r\n"));
         let has = |key| self.keys.iter().any(|seen| seen == key);
         let belongs = match key_of(line) {
-            Some("apiVersion") if has("metadata") || has("data") => false,
+            Some("apiVersion") if has("metadata") || has("data") || follows_a_blank => false,
             Some(key) => !self.keys.is_empty() && !has(key) && key != "error",
             None => {
                 line.starts_with([' ', '\t', '\r', '\n', '#']) || line.starts_with("- ") || line.is_empty()
@@ -137,7 +148,12 @@ impl YamlFrames {
             return;
         }
         // One bad item does not take the others with it.
-        let Some(&first) = self.items.first() else { return reading.skip(Skip::BadYaml) };
+        let Some(&first) = self.items.first() else {
+            if !pasted::readings(&self.document).any(|document| convert(&document, reading)) {
+                reading.skip(Skip::BadYaml);
+            }
+            return;
+        };
         let end = self.after_items.unwrap_or(self.document.len());
         let (head, tail) = (&self.document[..first], &self.document[end..]);
         for (&from, &to) in self.items.iter().zip(self.items.iter().skip(1).chain([&end])) {

@@ -1,8 +1,5 @@
 //! JSON from zap, klog and logrus; zap's console form; klog text; and logfmt.
 
-use std::time::Duration;
-
-use chrono::{Datelike, NaiveDateTime};
 use kinquest_model::{LogLine, Time};
 use serde_json::Value;
 
@@ -23,6 +20,11 @@ pub fn parse(text: &str, near: Time) -> Option<(LogLine, Clock)> {
         return serde_json::from_str(text).ok().map(keyed);
     }
     klog(text, near).or_else(|| console(text)).or_else(|| logfmt(text)).or_else(|| dated(text))
+}
+
+/// `None` for text that is in no known format.
+pub fn clock_of(text: &str, near: Time) -> Option<Clock> {
+    parse(text, near).map(|(_, clock)| clock)
 }
 
 pub fn plain(text: &str) -> LogLine {
@@ -101,13 +103,7 @@ fn context_of(text: &str) -> Context {
 fn klog(text: &str, near: Time) -> Option<(LogLine, Clock)> {
     let (letter, stamp) = (text.get(..1).filter(|it| "IWEF".contains(it))?, text.get(1..21)?);
     let (_, body) = text[21..].split_once(']').filter(|_| stamp.starts_with(['0', '1']))?;
-    let in_year =
-        |year| NaiveDateTime::parse_from_str(&format!("{year:04} {stamp}"), "%Y %m%d %H:%M:%S%.f").ok();
-    // Zones differ by less than a day, and February 29 comes within eight years.
-    let limit = near + Duration::from_secs(24 * 3600);
-    let years = (0..8).map(|back| limit.utc().year() - back);
-    let time =
-        years.filter_map(in_year).map(|time| Time::from(time.and_utc())).find(|time| *time <= limit)?;
+    let time = times::yearless(stamp, "%m%d %H:%M:%S%.f", near)?;
     let body = body.trim_start();
     let line = match quoted(body) {
         Some((message, rest)) => line(level(letter), &message, &context_of(rest)),

@@ -16,7 +16,7 @@ use kinquest_model::redact::mask;
 use kinquest_model::{LogLine, Span, Time};
 use lru::LruCache;
 
-use self::formats::Clock;
+pub(super) use self::formats::{Clock, clock_of};
 pub(super) use self::pairs::pairs;
 use super::limits::LOG_LINE_BYTES;
 
@@ -74,6 +74,13 @@ impl Transcript {
             // The runtime's time is finer than a logger's whole seconds.
             (Clock::Full(own), Some(stamped)) if own == own.whole_second() => stamped,
             (Clock::Full(own), _) => own,
+            // And klog's is finer than journald's, though it may be in another zone.
+            (Clock::Yearless(own), Some(stamped))
+                if stamped == stamped.whole_second()
+                    && (own.whole_second().micros() - stamped.micros()) % 60_000_000 == 0 =>
+            {
+                stamped + (own - own.whole_second())
+            }
             (_, Some(stamped)) => stamped,
             (Clock::Yearless(own), None) => {
                 self.guessed_a_year = true;
@@ -102,6 +109,11 @@ impl Transcript {
         let count = repeats.get_or_insert_mut(hasher.hash_one((line.time, &line.origin, &line.text)), || 0);
         line.repeat = std::mem::replace(count, count.saturating_add(1));
         Some(line)
+    }
+
+    /// Who wrote the open line.
+    pub fn origin(&self) -> Option<&str> {
+        self.open.as_ref().map(|line| line.origin.as_str())
     }
 
     pub fn guessed_a_year(&self) -> bool {

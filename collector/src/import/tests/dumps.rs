@@ -11,7 +11,7 @@ fn object(api_version: &str, kind: &str, name: &str) -> Value {
 }
 
 /// A Secret, and a pod that was asked to go at 12:00:05.
-fn pair() -> [Value; 2] {
+pub fn pair() -> [Value; 2] {
     let (mut secret, mut pod) = (object("v1", "Secret", "login"), object("v1", "Pod", "web"));
     secret["data"] = json!({"password": PASSWORD});
     pod["metadata"]["deletionTimestamp"] = "2026-03-14T12:00:35Z".into();
@@ -99,7 +99,12 @@ fn watch_events_are_changes_that_were_seen_late() {
 fn a_yaml_list_survives_its_length_a_bad_item_and_a_cut() {
     let mut item = object("v1", "ConfigMap", "a");
     item["data"] = json!({"text": "x".repeat(4000)});
-    let long = imported(yaml(&list("List", &vec![item; 600])));
+    let numbered = |number: usize| {
+        let mut item = item.clone();
+        item["metadata"]["uid"] = number.to_string().into();
+        item
+    };
+    let long = imported(yaml(&list("List", &(0..600).map(numbered).collect::<Vec<_>>())));
     assert_eq!((long.summary.objects, long.skipped()), (600, vec![]));
     let second_list = format!("- {}\n", "x".repeat(4000)).repeat(300);
     let two_lists = imported(format!("items:\n- [\n- {}\nevents:\n{second_list}", "x".repeat(20_000)));

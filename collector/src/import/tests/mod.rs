@@ -2,6 +2,8 @@
 
 mod dumps;
 mod envelopes;
+mod faults;
+mod pasted;
 mod properties;
 mod saved;
 mod wrappings;
@@ -19,8 +21,9 @@ use super::*;
 
 const PASSWORD: &str = "b3BlbiBzZXNhbWU=";
 
+/// With the most records that it takes in one commit, where its disk is nearly full.
 #[derive(Default)]
-struct Memory(Mutex<Batch>);
+struct Memory(Mutex<Batch>, Mutex<Option<usize>>);
 
 #[async_trait]
 impl Journal for Memory {
@@ -30,6 +33,9 @@ impl Journal for Memory {
 
     async fn commit(&self, batch: Batch) -> Result<u64, JournalError> {
         let (mut all, count) = (self.0.lock(), batch.records.len());
+        if self.1.lock().is_some_and(|room| count > room) {
+            return Err(JournalError::DiskFull("no room".into()));
+        }
         all.records.extend(batch.records);
         all.cursors.extend(batch.cursors);
         Ok(count as u64)
@@ -56,16 +62,19 @@ struct Imported {
 }
 
 impl Memory {
+    fn run(&self, inputs: Vec<Input>, options: Options) -> Result<Summary, ImportError> {
+        let redactor = Redactor::new(Key::new(b"a key for the tests").unwrap());
+        futures::executor::block_on(import(inputs, self, &redactor, options))
+    }
+
     /// Also checks that the fixtures' password is neither stored nor echoed.
     fn import(&self, files: &[(&str, &[u8])], options: Options) -> Imported {
         let input = |(name, bytes): &(&str, &[u8])| Input::Reader {
             name: (*name).to_owned(),
             reader: Box::new(Cursor::new(bytes.to_vec())),
         };
-        let redactor = Redactor::new(Key::new(b"a key for the tests").unwrap());
         let before = self.0.lock().records.len();
-        let importing = import(files.iter().map(input).collect(), self, &redactor, options);
-        let summary = futures::executor::block_on(importing).unwrap();
+        let summary = self.run(files.iter().map(input).collect(), options).unwrap();
         let records = self.0.lock().records[before..].to_vec();
         assert!(!serde_json::to_string(&(&summary, &records)).unwrap().contains(PASSWORD));
         Imported { summary, records }

@@ -32,7 +32,7 @@ pub fn object(json: &str, wrapping: Wrapping, reading: &mut Reading) -> serde_js
         return Ok(());
     }
     let fields = Fields::parse(json)?;
-    let inner = Wrapping { depth: wrapping.depth + 1, ..wrapping };
+    let inner = wrapping.deeper();
     if inner.depth > limits::ENVELOPE_DEPTH {
         reading.skip(Skip::TooDeep);
     } else if !ENVELOPES.iter().any(|it| (it.object)(&fields, inner, reading))
@@ -45,7 +45,7 @@ pub fn object(json: &str, wrapping: Wrapping, reading: &mut Reading) -> serde_js
 
 /// What an envelope holds: an object, a line of text, or a list of either.
 pub fn value(raw: &RawValue, wrapping: Wrapping, reading: &mut Reading) {
-    let inner = Wrapping { depth: wrapping.depth + 1, ..wrapping };
+    let inner = wrapping.deeper();
     if raw.get().starts_with('{') {
         document(raw.get(), wrapping, reading);
     } else if inner.depth > limits::ENVELOPE_DEPTH {

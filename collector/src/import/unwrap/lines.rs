@@ -54,7 +54,7 @@ fn content(text: &str, wrapping: Wrapping, reading: &mut Reading) {
             Some((prefix, rest)) => {
                 json(rest, wrapping.within(format_of(prefix, wrapping.time), None), reading)
             }
-            None => reading.skip(Skip::Text),
+            None => reading.skip(if reading.has_audit() { Skip::CutOff } else { Skip::Text }),
         };
     }
     // logcli's labels.
@@ -65,7 +65,9 @@ fn content(text: &str, wrapping: Wrapping, reading: &mut Reading) {
     let wrapping =
         if reading.has_audit() && !is_klog(text) { Wrapping { time: None, ..wrapping } } else { wrapping };
     if (reading.has_audit() && wrapping.time.is_none()) || !reading.log_text(text, wrapping) {
-        let is_table = ["NAME ", "NAMESPACE ", "Name:  "].iter().any(|start| text.starts_with(start));
+        let is_table = ["NAME ", "NAMESPACE ", "LAST SEEN ", "Name:  ", "Name:\t"]
+            .iter()
+            .any(|start| trimmed.starts_with(start));
         reading.skip(if is_table && !reading.has_data() { Skip::KubectlTable } else { Skip::Text });
     }
 }
