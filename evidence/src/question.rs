@@ -1,5 +1,6 @@
 //! What to export.
 
+use kinquest_model::answer::Clock;
 use kinquest_model::answer::ErrorKind;
 use kinquest_model::question::{ObjectQuestion, SurveyQuestion, TimelineQuestion};
 use kinquest_model::{AnswerError, Time};
@@ -108,7 +109,7 @@ impl ExportQuestion {
         };
         title.extend(self.namespace.as_ref().map(|namespace| format!(" in namespace {namespace}")));
         for (word, time) in [("since", self.since), ("until", self.until)] {
-            title.extend(time.map(|time| format!(" {word} {}", time.utc().format("%Y-%m-%d %H:%M:%S"))));
+            title.extend(time.map(|time| format!(" {word} {}", Clock::DATED.seconds(time))));
         }
         title
     }

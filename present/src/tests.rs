@@ -168,7 +168,7 @@ fn sentences_from_an_older_server_are_shown_as_they_are() {
         ..deleted(name, "10:00:01", "ci")
     };
     let check = check(vec![old("a"), old("b")]);
-    let text = plain(&answers::check(&check, Detail::Wide, Duration::from_secs(5)));
+    let text = plain(&answers::check(&check, Detail::Wide, Some(Duration::from_secs(5))));
     assert_eq!(fold(&check.findings).len(), 2);
     assert_in_order(&text, &[&check.findings[0].summary, &check.findings[0].next[1], "--stall-after 5s"]);
 }
@@ -177,7 +177,7 @@ fn sentences_from_an_older_server_are_shown_as_they_are() {
 fn check_counts_all_that_it_leaves_out() {
     let mut findings: Vec<_> = ["a", "b", "c", "d", "e"].map(|user| deleted(user, "10:00:01", user)).into();
     findings.extend(drain("cart-0").findings.pop());
-    let text = plain(&answers::check(&check(findings), Detail::Brief, Duration::from_secs(60)));
+    let text = plain(&answers::check(&check(findings), Detail::Brief, None));
     assert_in_order(
         &text,
         &["6 errors", "Pod/c", "1 stall behind", "2 more findings of deleted-while-wanted"],

@@ -95,8 +95,9 @@ impl FaultArgs {
     /// Prints the findings, and says whether they pass.
     pub fn report(&self, check: &Check, verdicts: &[Verdict], stall_after: Duration) -> anyhow::Result<bool> {
         let junit = || junit::junit(check, verdicts, |severity| self.fails(severity));
-        let print =
-            |format: Format| format.show(check, |check, detail| answers::check(check, detail, stall_after));
+        let print = |format: Format| {
+            format.show(check, |check, detail| answers::check(check, detail, Some(stall_after)))
+        };
         match self.output {
             Report::Text => print(Format::Text)?,
             Report::Wide => print(Format::Wide)?,

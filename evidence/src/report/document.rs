@@ -1,7 +1,6 @@
 //! What a report is made of, and in which order.
 
 use kinquest_model::answer::{Entry, Timeline};
-use kinquest_model::question::DEFAULT_STALL_SECONDS;
 use kinquest_present::answers::{self, diffs, timeline, verdict};
 use kinquest_present::document::{Block, Row, Table, Text};
 use kinquest_present::{Detail, Document, Setting, text};
@@ -11,7 +10,7 @@ use crate::drawing::{self, Links, Viewport};
 
 /// How much room a form of the report has.
 pub(super) struct Room {
-    /// Null where it has no pictures.
+    /// None where it has no pictures.
     pub(super) lanes: Option<usize>,
     pub(super) waits: usize,
     pub(super) entries: usize,
@@ -39,10 +38,8 @@ impl Report {
             }
         }
         if let Some(check) = &overview.check {
-            // Only the commands of the terminal's form repeat the threshold.
-            let usual = std::time::Duration::from_secs_f64(DEFAULT_STALL_SECONDS);
             document
-                .section("check", |section| _ = section.append(answers::check(check, Detail::Folded, usual)));
+                .section("check", |section| _ = section.append(answers::check(check, Detail::Folded, None)));
         }
         overview.timeline.iter().for_each(|timeline| chronicle(document, timeline, 0, room));
     }

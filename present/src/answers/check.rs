@@ -15,7 +15,7 @@ use crate::{Detail, Document, Setting};
 const ROOM: Room = Room { least: Severity::Warning, of_a_rule: 3, in_all: usize::MAX };
 
 /// `stall_after` is repeated in the commands that it suggests, which would otherwise see no fault.
-pub fn check(check: &Check, detail: Detail, stall_after: Duration) -> Document {
+pub fn check(check: &Check, detail: Detail, stall_after: Option<Duration>) -> Document {
     let setting = Setting::new(detail, &check.coverage);
     let picked = pick(setting, groups(setting, &check.findings), ROOM);
     let mut document = Document::default();
@@ -59,13 +59,10 @@ pub fn headline(check: &Check) -> String {
     )
 }
 
-fn flag(stall_after: Duration) -> String {
-    match stall_after.as_secs_f64() == DEFAULT_STALL_SECONDS {
-        true => String::new(),
-        false => {
-            format!(" --stall-after {}", humantime::format_duration(stall_after).to_string().replace(' ', ""))
-        }
-    }
+fn flag(stall_after: Option<Duration>) -> String {
+    let unusual = stall_after.filter(|after| after.as_secs_f64() != DEFAULT_STALL_SECONDS);
+    let written = unusual.map(|after| humantime::format_duration(after).to_string().replace(' ', ""));
+    written.map(|after| format!(" --stall-after {after}")).unwrap_or_default()
 }
 
 fn not_shown(picked: &Picked) -> Vec<String> {

@@ -48,7 +48,7 @@ pub(super) fn is_plain(text: &str) -> bool {
 /// How much of the start of a word must be set as code.
 fn code_length(word: &str, starts_line: bool) -> usize {
     let core = word.trim_end_matches([',', ';', ':', '.']);
-    let is_clock = core.chars().all(|c| c.is_ascii_digit() || c == ':' || c == '.');
+    let is_clock = core.chars().all(|c| c.is_ascii_digit() || ":.()".contains(c));
     let is_read = core.contains(|c| r"\`*_[]<>|~&#$@".contains(c))
         || (core.contains(':') && !is_clock)
         || core.to_ascii_lowercase().contains("www.");

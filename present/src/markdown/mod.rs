@@ -49,7 +49,7 @@ impl Page {
                     true => escape(&one_line(&span.text)),
                     false => format!("<code>{}</code>", escape(&one_line(&span.text))),
                 });
-                format!("<details><summary>{}</summary>\n\n{contents}</details>", spans.collect::<String>())
+                details(&spans.collect::<String>(), &contents)
             }
             Block::Figure(_) => return,
         };
@@ -85,8 +85,14 @@ fn line(line: &Line) -> String {
 fn card(card: &Card) -> String {
     let tag = (!card.tag.is_empty()).then(|| text![" (", card.tag.clone(), ")"]);
     let summary = text![card.head.clone(), tag, ": ", card.summary.clone()];
-    let asides: String = card.asides.iter().map(|aside| format!("- {}\n", inline(aside))).collect();
-    format!("**{}** {}\n\n{asides}{}", inline(&card.label), inline(&summary), rows(&card.rows))
+    let asides = Some(Text::joined(card.asides.iter().cloned(), "; ")).filter(|asides| !asides.is_empty());
+    let summary = inline(&text![summary, asides.map(|asides| text![" (", asides, ")"])]);
+    let rows = (!card.rows.is_empty()).then(|| details("Evidence and next steps", &rows(&card.rows)));
+    format!("**{}** {summary}\n\n{}", inline(&card.label), rows.unwrap_or_default())
+}
+
+fn details(summary: &str, contents: &str) -> String {
+    format!("<details><summary>{summary}</summary>\n\n{}\n\n</details>", contents.trim_end())
 }
 
 fn table(table: &Table) -> String {
