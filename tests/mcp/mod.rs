@@ -52,6 +52,17 @@ impl Session {
     }
 }
 
+fn sentences_only(answer: Value) -> Value {
+    match answer {
+        Value::Array(items) => items.into_iter().map(sentences_only).collect(),
+        Value::Object(fields) => {
+            let kept = fields.into_iter().filter(|(name, _)| name != "statement" && name != "steps");
+            kept.map(|(name, field)| (name, sentences_only(field))).collect()
+        }
+        other => other,
+    }
+}
+
 #[test]
 fn every_tool_is_listed_read_only_and_answers() {
     let kinquest = demo();
@@ -82,7 +93,7 @@ fn every_tool_is_listed_read_only_and_answers() {
     }
     assert_eq!(
         session.answer("why", secret),
-        kinquest.json(&["why", "secret/catalog-admin", "-n", "search"])
+        sentences_only(kinquest.json(&["why", "secret/catalog-admin", "-n", "search"]))
     );
 
     let large = session.answer("sql", json!({"query": "SELECT body FROM revisions", "limit": 1_000_000}));

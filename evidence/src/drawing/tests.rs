@@ -115,3 +115,13 @@ fn odd_views_still_draw() {
         }
     }
 }
+
+#[test]
+fn ticks_and_tooltips_carry_their_date_once_the_record_spans_days() {
+    let mut stall = stalled(&["a"]);
+    let dated =
+        |stall: &Timeline| timeline(stall, &Viewport::default(), &()).matches("2026-05-28 20:26:").count();
+    assert_eq!(dated(&stall), 0);
+    stall.coverage.to = Some(at(5 * 86_400_000));
+    assert!(dated(&stall) > 2 && time_axis(&stall, &Viewport::default()).contains("2026-06-02 20:26:40"));
+}
