@@ -77,7 +77,7 @@ const FREE: &str = "annotations data binaryData stringData";
 /// Where `name` is an object's, or that of a part of one.
 const NAMED: &str = "metadata details ownerReferences involvedObject regarding related subjects service webhooks versions \
                      containers initContainers ephemeralContainers containerStatuses initContainerStatuses env ports \
-                     volumes volumeMounts configMap secret secrets imagePullSecrets resources";
+                     volumes volumeMounts configMap secret secrets imagePullSecrets";
 /// Kubernetes' own fields that name an object, which need not exist.
 const REFERENCES: &str = "namespace generateName secretName claimName volumeName persistentVolumeName storageClassName \
                           priorityClassName runtimeClassName ingressClassName serviceName policyName schedulerName";
@@ -104,7 +104,8 @@ impl Field<'_> {
         let Field { parent, name, label } = self;
         let is_choice = CHOICES.split_whitespace().any(|choice| name.ends_with(choice))
             && text.starts_with(|c: char| c.is_ascii_uppercase())
-            && text.chars().all(|c| c.is_ascii_alphanumeric());
+            && text.chars().all(|c| c.is_ascii_alphanumeric())
+            && text.matches(char::is_numeric).count() <= 2;
         let has_its_form = || FORMS.matches(text).iter().any(|form| is_among(VOCABULARY[form].0, name));
         let is_name = text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-._:".contains(&byte));
         match name {
@@ -138,6 +139,7 @@ impl Field<'_> {
             "subresource" if parent == "managedFields" => Meaning::Vocabulary,
             "kind" if parent == "details" => Meaning::Vocabulary,
             _ if is_choice || name == "finalizers" || name.ends_with("/finalizers") => Meaning::Vocabulary,
+            "name" if parent == "service" && text.contains('.') => Meaning::Host,
             "manager" if parent == "managedFields" => Meaning::Name,
             "component" if parent.ends_with("ource") => Meaning::Name,
             "reportingComponent" | "reportingController" => Meaning::Name,
@@ -159,5 +161,11 @@ pub(super) fn is_field(parent: &str, key: &str) -> bool {
     let is_word = key.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_$".contains(&byte));
     let is_qualified =
         key.split_once('/').is_some_and(|(_, name)| !name.contains(['/', '@']) && !key.contains(':'));
-    is_word || is_qualified || is_among(LABELS, parent) || is_among("annotations hard used", parent)
+    let is_roster = ["users", "members", "groups", "hosts", "nodes"]
+        .iter()
+        .any(|end| parent.to_lowercase().ends_with(end));
+    (is_word && !is_roster)
+        || is_qualified
+        || is_among(LABELS, parent)
+        || is_among("annotations hard used", parent)
 }

@@ -124,7 +124,8 @@ fn a_fields_name_alone_keeps_no_string() {
         "commonName": "CANARY.corp", "displayName": "Dana CANARY", "holderIdentity": "CANARY_0", "terms": terms,
         "values": "host: CANARY", "helm": {"values": ["CANARY"]}, "maintainers": [{"name": "CANARY"}],
         "group": "CANARY", "manager": "CANARY", "storage": "CANARY", "version": "dana-CANARY", "gitRef": "CANARY",
-        "resources": ["CANARY"], "quotas": {"CANARY@corp": 1, "CANARY.corp": 2},
+        "resources": ["CANARY", {"name": "CANARY"}], "users": {"CANARY": {}}, "service": {"name": "CANARY.corp"},
+        "quotas": {"CANARY@corp": 1, "CANARY.corp": 2},
     });
     for (field, value) in spec.as_object().unwrap() {
         let patch = json!([{"op": "add", "path": "/spec/quotas/CANARY.corp", "value": 1}]);

@@ -51,7 +51,7 @@ fn is_in_a_name(letter: char) -> bool {
 }
 
 impl Echoes {
-    /// Also as it reads when it is escaped, put on one line or encoded.
+    /// Also as it reads when it is escaped, put on one line, encoded or, from `binaryData`, decoded.
     pub(super) fn learn(&mut self, value: &str) {
         let value = value.trim();
         if value.len() < SHORTEST || !self.remember(value) {
@@ -62,6 +62,11 @@ impl Echoes {
         self.remember(escaped);
         self.remember(&escaped.replace('&', "\\u0026").replace('<', "\\u003c").replace('>', "\\u003e"));
         self.remember(&value.split_whitespace().collect::<Vec<_>>().join(" "));
+        if let Ok(Ok(decoded)) =
+            BASE64_STANDARD_NO_PAD.decode(value.trim_end_matches('=')).map(String::from_utf8)
+        {
+            self.remember(decoded.trim());
+        }
         if value.len() <= LONGEST_ENCODED {
             self.remember(&BASE64_STANDARD_NO_PAD.encode(value));
         }

@@ -81,41 +81,15 @@ impl Place {
 }
 
 fn identifies(key: &str) -> bool {
-    const FIELDS: [&str; 30] = [
-        "apiVersion",
-        "kind",
-        "name",
-        "namespace",
-        "uid",
-        "resourceVersion",
-        "labels",
-        "finalizers",
-        "ownerReferences",
-        "managedFields",
-        "selector",
-        "matchLabels",
-        "matchExpressions",
-        "taints",
-        "subjects",
-        "involvedObject",
-        "regarding",
-        "image",
-        "type",
-        "phase",
-        "group",
-        "apiGroups",
-        "resources",
-        "verbs",
-        "names",
-        "ip",
-        "podIP",
-        "holderIdentity",
-        "component",
-        "reportingComponent",
-    ];
+    const FIELDS: &str = "apiVersion kind name namespace uid resourceVersion labels finalizers ownerReferences \
+                          managedFields selector matchLabels matchExpressions taints subjects involvedObject \
+                          regarding image type phase group apiGroups resources verbs names ip podIP \
+                          holderIdentity component reportingComponent";
     const ENDINGS: [&str; 9] =
-        ["Name", "Ref", "Refs", "Selector", "Policy", "Time", "Timestamp", "/tracking-id", "-name"];
-    FIELDS.contains(&key) || ENDINGS.iter().any(|ending| key.ends_with(ending)) || key.ends_with("-namespace")
+        ["Name", "Ref", "Refs", "Selector", "Policy", "Time", "Timestamp", "/tracking-id", "/release-name"];
+    FIELDS.split(' ').any(|field| field == key)
+        || ENDINGS.iter().any(|ending| key.ends_with(ending))
+        || key.ends_with("/release-namespace")
 }
 
 /// Pods say `env`; custom resources also say `extraEnv`, `envVars` and the like.

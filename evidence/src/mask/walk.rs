@@ -110,7 +110,7 @@ impl Walk<'_> {
             }
             *value = state.numbers.stand_in(if state.numberless { "" } else { label }, &text).into();
         } else if let Value::String(text) = value {
-            if place == Place::Identity && label == "finalizers" {
+            if place == Place::Identity && ["name", "finalizers"].contains(&label) {
                 state.echoes.spare(text);
             }
             if !state.keeps_values

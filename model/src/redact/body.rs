@@ -204,7 +204,9 @@ impl<'a> Pass<'a> {
         for (name, value) in annotations(secret) {
             let text = value.as_str().unwrap_or_default();
             let quotes_data = text.contains("\"data\"") || text.contains("\"stringData\"");
-            if is_copy(name) || quotes_data {
+            // JSON may only quote a copy, in a message that is to stay readable.
+            let encodes_data = !text.starts_with('{') && self.decoder.reveals(text, &manifest::lists_values);
+            if is_copy(name) || quotes_data || encodes_data {
                 self.copy_of_secret(holder, name, value);
             }
         }

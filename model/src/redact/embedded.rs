@@ -65,7 +65,9 @@ impl Pass<'_> {
                 "openAPIV3Schema" | "fieldsV1" => {}
                 "stringData" if field.is_object() && is_untyped => self.hash_all(name, field),
                 "data" if field.is_object() && may_be_secret => self.hash_all(name, field),
-                "patch" if patches_a_secret && self.is_about_values(field) => self.hash_all(name, field),
+                "patch" if patches_a_secret && field.as_str().is_some_and(manifest::names_values) => {
+                    self.hash_all(name, field)
+                }
                 "items" if is_list => {
                     for item in field.as_array_mut().into_iter().flatten() {
                         self.secret(&self.holder(item), item);
@@ -76,10 +78,6 @@ impl Pass<'_> {
                 }
             }
         }
-    }
-
-    fn is_about_values(&self, patch: &Value) -> bool {
-        patch.as_str().is_some_and(|text| manifest::names_data(text) || text.contains("stringData"))
     }
 
     fn hash_all(&mut self, name: &str, value: &mut Value) {

@@ -40,6 +40,18 @@ pub(super) fn seems_to_be_in(text: &str) -> bool {
     KIND.is_match(text) && VALUES.is_match(text)
 }
 
+/// Whether `data` or `stringData` opens a map, in JSON or in YAML.
+pub(super) fn lists_values(text: &str) -> bool {
+    names_values(text)
+        && VALUES
+            .find_iter(text)
+            .any(|key| text[key.end()..].trim_start_matches(' ').starts_with(['{', '\r', '\n']))
+}
+
+pub(super) fn names_values(text: &str) -> bool {
+    names_data(text) || STRING_DATA.find(text.as_bytes()).is_some()
+}
+
 /// Ends a message where it goes on to quote a Secret's values in a form whose end cannot be told.
 pub(super) fn cut(message: &mut String) {
     if may_occur_in(message)

@@ -121,9 +121,9 @@ fn copies_are_masked_under_their_encodings() {
 
 #[test]
 fn a_value_is_masked_wherever_it_is_repeated_except_in_names() {
-    let data = json!({"a": "pg-7f3a91", "b": "two \"quoted\" words", "c": "example.com", "d": "swordfish", "e": "orders-eu"});
+    let data = json!({"a": BASE64_STANDARD.encode("pg-7f3a91"), "b": "two \"quoted\" words", "c": "example.com", "d": "swordfish", "e": "orders-eu"});
     let repeating = |[a, b, d]: [&str; 3], recorded: &str| {
-        let annotations = json!({"note/a": format!("was {a}."), "note/d": format!("PASSCODE={d}"), "change-cause": recorded});
+        let annotations = json!({"note/a": format!("was {a}."), "note/db-name": a, "note/d": format!("PASSCODE={d}"), "change-cause": recorded});
         let metadata = json!({"labels": {"db": "pg-7f3a91"}, "finalizers": ["example.com/hold"], "annotations": annotations});
         let status = json!({"message": format!("example.com/hold waits on {b} for orders-eu")});
         revision(

@@ -59,3 +59,42 @@ fn a_uri_without_credentials_keeps_its_bytes() {
         assert_eq!(redacted_uri("exec", uri), uri);
     }
 }
+
+const PIECES: [&str; 24] = [
+    "&command=",
+    "&a=",
+    "&",
+    "+",
+    "%27",
+    "%22",
+    "%5C",
+    "%3D",
+    "%3B",
+    "%C3%A9",
+    "%FF",
+    "%",
+    "-c",
+    "-p",
+    "mysql",
+    "--password",
+    "token",
+    "%3A+",
+    "x",
+    "%3A%2F%2Fa%3Ab%40",
+    "kind%3A+Secret",
+    "%0Adata%3A",
+    "H4sIAAAAAAAA",
+    "[redacted]",
+];
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: prop::test_runner::RngSeed::Fixed(3), cases: 2000, ..Default::default() })]
+
+    #[test]
+    fn any_uri_keeps_its_parameters(pieces in prop::collection::vec(prop::sample::select(&PIECES[..]), 0..14)) {
+        let mut uri = format!("/exec?command={}", pieces.concat());
+        let parameters = uri.matches('&').count();
+        command::mask_uri(&mut uri);
+        prop_assert_eq!(uri.matches('&').count(), parameters);
+    }
+}

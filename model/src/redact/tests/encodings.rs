@@ -161,6 +161,15 @@ fn a_packed_copy_loses_chosen_paths() {
 }
 
 #[test]
+fn a_secrets_annotation_under_any_name_loses_values_that_the_secret_no_longer_has() {
+    let earlier = json!({"data": {"dsn": ENCODED}});
+    for copy in [packed(&earlier.to_string()), serde_saphyr::to_string(&earlier).unwrap()] {
+        let body = redacted("secrets", json!({"metadata": {"annotations": {"state": copy}}, "data": {}}));
+        assert!(is_hash(body["metadata"]["annotations"]["state"].as_str().unwrap()));
+    }
+}
+
+#[test]
 fn a_patch_need_not_repeat_the_kind() {
     let sent = |patch: &Value, reply: Value| {
         let key = json!({"resource": {"group": "example.com", "resource": "objects"}, "name": "db"});
@@ -230,4 +239,11 @@ fn a_reader_masks_what_is_in_clear_and_keeps_hashes() {
     Redactor::keyless().body(&key, &mut body);
     assert_eq!(body.value()["old"], hashed);
     assert_eq!(body.value()["missed"], secret().to_string().replace(PLAIN, MASK));
+}
+
+#[test]
+fn documents_as_deep_as_can_be_parsed_fit_the_stack_in_every_layer() {
+    let deep = |inner: String| (0..120).fold(json!(inner), |inner, _| json!({"a": inner})).to_string();
+    let content = (0..9).fold(secret().to_string(), |inner, _| deep(inner));
+    redacted("addons.example.com", json!({"spec": content}));
 }
