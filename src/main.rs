@@ -11,5 +11,10 @@ mod settings;
 use std::process::ExitCode;
 
 fn main() -> ExitCode {
-    cli::Cli::from_environment().command.run().unwrap_or_else(|error| error::report(&error))
+    let command = cli::Cli::from_environment().command;
+    let tidying = kinquest_process::before_dying(kinquest_store::remove_temporary_stores);
+    tidying
+        .map_err(anyhow::Error::from)
+        .and_then(|()| command.run())
+        .unwrap_or_else(|error| error::report(&error))
 }

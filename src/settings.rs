@@ -5,7 +5,6 @@
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail};
@@ -15,7 +14,6 @@ use serde_json::Value;
 
 /// The file is written for the first; the others take the keys that they have flags for.
 const COMMANDS: [&str; 2] = ["collect", "doctor"];
-const MOST_BYTES: u64 = 1 << 20;
 
 /// Adds the variables and `--config`.
 pub fn declare(definition: Command) -> Command {
@@ -51,8 +49,7 @@ pub fn from_file(definition: &Command, words: &[OsString]) -> anyhow::Result<Vec
 }
 
 fn read(path: &Path) -> anyhow::Result<BTreeMap<String, Value>> {
-    let text = std::io::read_to_string(std::fs::File::open(path)?.take(MOST_BYTES))?;
-    anyhow::ensure!((text.len() as u64) < MOST_BYTES, "it is larger than 1 MiB");
+    let text = kinquest_process::read_text(std::fs::File::open(path)?, 1)?;
     let settings: Option<_> =
         serde_saphyr::from_str(&text).context("expected lines such as `listen: 0.0.0.0:8080`")?;
     Ok(settings.unwrap_or_default())

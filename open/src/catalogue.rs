@@ -1,10 +1,9 @@
 //! The built-in catalogue, with a user's files added.
 
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
-use kinquest_process::Hint;
+use kinquest_process::{Hint, read_text};
 use kinquest_query::Catalogue;
 
 pub fn load_catalogue(paths: &[PathBuf]) -> anyhow::Result<Catalogue> {
@@ -18,8 +17,6 @@ pub fn load_catalogue(paths: &[PathBuf]) -> anyhow::Result<Catalogue> {
 }
 
 fn extend(catalogue: &mut Catalogue, path: &Path) -> anyhow::Result<()> {
-    const MOST_BYTES: u64 = 4 << 20;
-    let yaml = std::io::read_to_string(std::fs::File::open(path)?.take(MOST_BYTES))?;
-    anyhow::ensure!((yaml.len() as u64) < MOST_BYTES, "it is larger than 4 MiB");
+    let yaml = read_text(std::fs::File::open(path)?, 4)?;
     Ok(catalogue.extend_from(&yaml)?)
 }

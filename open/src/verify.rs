@@ -7,7 +7,7 @@ use anyhow::Context;
 use kinquest_evidence::bundle::{AllowedSigners, Bundle, BundleError, Verification};
 use kinquest_model::Time;
 use kinquest_model::answer::Verdict;
-use kinquest_process::usage;
+use kinquest_process::{read_text, usage};
 use kinquest_query::Catalogue;
 use kinquest_store::Head;
 use serde::Serialize;
@@ -70,7 +70,10 @@ fn store(path: &Path, earlier: Option<Head>) -> anyhow::Result<StoreOutcome> {
 
 fn bundle(path: &Path, signers: Option<&Path>) -> anyhow::Result<BundleOutcome> {
     let read = |file: &Path| {
-        let text = std::fs::read_to_string(file).map_err(|error| error.to_string());
+        let text = std::fs::File::open(file)
+            .map_err(Into::into)
+            .and_then(|file| read_text(file, 4))
+            .map_err(|error| error.to_string());
         let signers = text.and_then(|text| AllowedSigners::parse(&text, Time::now()));
         signers.map_err(|reason| {
             usage(format!("cannot read the allowed signers in {}: {reason}", file.display()))

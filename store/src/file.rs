@@ -15,6 +15,7 @@ use tempfile::TempPath;
 
 use crate::db::Db;
 use crate::error::{Error, Result};
+use crate::leftovers::tracked;
 use crate::projection;
 
 /// "kinq", in the header of every store.
@@ -28,9 +29,9 @@ const LONGEST_QUESTION: Duration = Duration::from_secs(600);
 
 static MIGRATOR: Migrator = sqlx::migrate!("../migrations");
 
-/// Whether a path names a store of any release. It changes nothing, and is safe while the store is open.
+/// Whether a path names a store of any release, if a damaged one. It changes nothing, and is safe while the store is open.
 pub fn is_store(path: impl AsRef<Path>) -> bool {
-    matches!(recognise(path.as_ref()), Ok(_) | Err(Error::Newer(_)))
+    matches!(recognise(path.as_ref()), Ok(_) | Err(Error::Newer(_) | Error::Damaged(_)))
 }
 
 /// Whether a store's format and projections are those of this release, or an earlier one's.
@@ -59,7 +60,14 @@ pub fn recognise(path: &Path) -> Result<Age> {
         db.number("PRAGMA application_id", &[])
     };
     match header(is_whole).or_else(|_| header(true)) {
-        Ok(APPLICATION_ID) => age(&mut connect_reader(path)?, path),
+        Ok(APPLICATION_ID) => {
+            connect_reader(path).and_then(|mut db| age(&mut db, path)).map_err(|error| match error {
+                Error::Damaged(fault) => {
+                    Error::Damaged(format!("{} was cut short or overwritten: {fault}", path.display()))
+                }
+                other => other,
+            })
+        }
         Ok(_) | Err(Error::Damaged(_)) => Err(Error::Foreign(path.into())),
         Err(error) => Err(Error::Failed(format!("cannot open {}: {error}", path.display()))),
     }
@@ -105,6 +113,11 @@ pub fn connect_writer(path: &Path, is_collector: bool) -> Result<(Db, Option<Fil
         create(path)?;
     }
     let age = recognise(path)?;
+    // SQLite would open it for reading instead, and fail later without a word of which file.
+    for needed in [path, folder_of(&beside(path, ""))] {
+        let writable = rustix::fs::access(needed, rustix::fs::Access::WRITE_OK);
+        writable.map_err(|error| Error::io("write to", needed, error.into()))?;
+    }
     let lock = (is_collector || age == Age::Outdated).then(|| lock(path)).transpose()?;
     let mut db = Db::connect(options(path))?;
     // An import's transactions touch thousands of index pages, and many of the same ones each time.
@@ -170,7 +183,7 @@ pub fn draft_beside(path: &Path) -> Result<TempPath> {
 }
 
 pub fn draft_in(folder: &Path) -> std::io::Result<TempPath> {
-    Ok(tempfile::Builder::new().prefix(".kinquest-").tempfile_in(folder)?.into_temp_path())
+    tracked(|| Ok(tempfile::Builder::new().prefix(".kinquest-").tempfile_in(folder)?.into_temp_path()))
 }
 
 pub fn publish(draft: TempPath, path: &Path) -> Result<()> {

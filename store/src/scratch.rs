@@ -4,6 +4,7 @@ use kinquest_model::Time;
 use tempfile::TempDir;
 
 use crate::error::{Error, Result};
+use crate::leftovers::tracked;
 use crate::reader::Reader;
 use crate::writer::{Options, Store};
 
@@ -15,7 +16,7 @@ pub struct Scratch {
 
 impl Scratch {
     pub async fn create(options: Options) -> Result<Scratch> {
-        let folder = TempDir::with_prefix("kinquest-")
+        let folder = tracked(|| TempDir::with_prefix("kinquest-"))
             .map_err(|error| Error::Failed(format!("cannot make a temporary store: {error}")))?;
         Ok(Scratch { store: Store::open(folder.path().join("kinquest.db"), options).await?, folder })
     }

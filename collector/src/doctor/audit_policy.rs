@@ -71,7 +71,9 @@ fn trial(verb: &'static str, (group, resource): (&'static str, &'static str)) ->
 }
 
 pub fn check_audit_policy(file: &Path) -> Vec<Check> {
-    let text = std::fs::File::open(file).and_then(|file| std::io::read_to_string(file.take(LARGEST_POLICY)));
+    let text = std::fs::File::open(file).and_then(|file| {
+        std::io::read_to_string(encoding_rs_io::DecodeReaderBytes::new(file.take(LARGEST_POLICY)))
+    });
     // The parser's message would quote the file, which may be the wrong one and hold credentials.
     let policy = text.map_err(|error| error.to_string()).and_then(|text| {
         serde_saphyr::from_str::<Policy>(&text).map_err(|_| "it is not an audit Policy with rules".to_owned())

@@ -2,7 +2,7 @@
 
 mod prompt;
 
-use std::io::{BufWriter, IsTerminal, Read};
+use std::io::{BufWriter, IsTerminal};
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Arc;
@@ -17,8 +17,6 @@ use kinquest_web::{Sql, SqlQuestion};
 use crate::error::usage;
 use crate::flags::SourceArgs;
 use crate::{flags, render};
-
-const MOST_INPUT_BYTES: u64 = 4 << 20;
 
 /// Query the record with read-only SQL
 ///
@@ -126,10 +124,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
 }
 
 fn standard_input() -> anyhow::Result<String> {
-    let text = std::io::read_to_string(std::io::stdin().take(MOST_INPUT_BYTES))
-        .context("cannot read standard input")?;
-    anyhow::ensure!((text.len() as u64) < MOST_INPUT_BYTES, usage("standard input is larger than 4 MiB"));
-    Ok(text)
+    kinquest_process::read_text(std::io::stdin(), 4).context("cannot read standard input")
 }
 
 impl Args {

@@ -11,7 +11,6 @@ use rustyline::completion::Completer;
 use rustyline::error::ReadlineError;
 use rustyline::history::DefaultHistory;
 use rustyline::{CompletionType, Config, Editor, Helper};
-use tokio::signal::unix::{SignalKind, signal};
 
 use super::{Console, Target};
 use crate::error::{self, usage};
@@ -119,7 +118,7 @@ fn bare_name(table: &TableInfo) -> &str {
 /// While a line is being edited Ctrl-C is a key, so the signal only comes during a query.
 fn interrupt_on_signal(engine: Arc<Engine>) -> std::io::Result<()> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build()?;
-    let mut signals = runtime.block_on(async { signal(SignalKind::interrupt()) })?;
+    let mut signals = runtime.block_on(async { kinquest_process::Signals::interrupts() })?;
     let listen = move || {
         while runtime.block_on(signals.recv()).is_some() {
             engine.interrupt();
