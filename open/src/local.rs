@@ -1,5 +1,6 @@
 //! A store or a bundle on this machine. A bundle is read by filling a temporary store with its records.
 
+use std::collections::BTreeSet;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -9,7 +10,7 @@ use kinquest_evidence::bundle::{self, AnswerSource, Bundle, BundleError, Content
 use kinquest_evidence::{ExportQuestion, MaskedHistory};
 use kinquest_model::answer::ErrorKind;
 use kinquest_model::question::SurveyQuestion;
-use kinquest_model::{AnswerError, Answers, History, Journal, Record, Time};
+use kinquest_model::{AnswerError, Answers, Coverage, History, Journal, Record, Time};
 use kinquest_process::Hint;
 use kinquest_query::catalogue::Catalogue;
 use kinquest_sql::{Engine, Limits, Source};
@@ -83,6 +84,12 @@ impl Local {
 
     pub fn answers(&self) -> Arc<dyn Answers> {
         self.recording.answers()
+    }
+
+    /// What bears on every answer, such as an unfinished import.
+    pub fn caveats(&self) -> anyhow::Result<BTreeSet<String>> {
+        let claims = self.recording.history.coverage()?;
+        Ok(Coverage::standing_caveats(&claims).into_iter().map(|(_, reason)| reason.to_owned()).collect())
     }
 
     pub fn sql_source(&self) -> Source {

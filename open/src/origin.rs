@@ -110,7 +110,12 @@ impl Origin {
             Some(archive) => {
                 Ok(self.cluster.as_deref().into_iter().fold(Source::archive(archive), Source::named))
             }
-            None => Ok(self.local_at(place)?.sql_source()),
+            None => {
+                let local = self.local_at(place)?;
+                // Rows have no place for a note.
+                local.caveats()?.iter().for_each(|caveat| (self.note)(caveat));
+                Ok(local.sql_source())
+            }
         }
     }
 

@@ -53,7 +53,13 @@ impl Investigator {
             })?;
         let lookups = Lookups::new(pin(&self.history, 1)?, at.unwrap_or(Time::MAX));
         let inquiry = Inquiry::new(lookups, self.catalogue.clone(), stall_after);
-        inquiry.lookups.finish(answer(&inquiry))
+        let answer = answer(&inquiry).map_err(|error| match error.kind {
+            ErrorKind::NotFound => {
+                inquiry.lookups.caveats().into_iter().fold(error, |error, gap| error.hint(gap.reason))
+            }
+            _ => error,
+        });
+        inquiry.lookups.finish(answer)
     }
 }
 

@@ -73,6 +73,17 @@ fn an_interrupted_import_is_completed_by_running_it_again() {
     let stopped = import.wait_with_output().unwrap();
     assert!(stopped.status.code() == Some(2) && String::from_utf8_lossy(&stopped.stderr).contains("again"));
 
+    let namespace = ["-n", INCIDENT.secret.namespace()];
+    let about_objects = ["why", "show", "tree", "diff", "timeline"]
+        .map(|verb| [&[verb, "secret/login"], &namespace[..]].concat());
+    let others =
+        [vec!["stuck"], vec!["check"], vec!["status"], vec!["why", "pod/unknown"], vec!["sql", "SELECT 1"]];
+    for words in about_objects.iter().chain(&others) {
+        let output = kinquest.run(words);
+        let said = output.stdout + &output.stderr;
+        assert!(said.contains("import is unfinished") && !said.contains("no gaps"), "{words:?}: {said}");
+    }
+
     let whole = Kinquest::new();
     for store in [&kinquest, &whole] {
         assert_eq!(store.run_with_input(&["import", "-"], INCIDENT.log()).code, 0);

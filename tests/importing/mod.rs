@@ -1,6 +1,7 @@
 //! `import` and `collect --logs`, on what a real control plane writes.
 
 mod command;
+mod damage;
 mod incident;
 mod memory;
 mod pod_logs;

@@ -109,7 +109,8 @@ impl Anonymizer {
             }
             Record::Request(request) => self.request(request),
             Record::Coverage(coverage) => {
-                coverage.run = self.aliases.alias(IDENTIFIER, &coverage.run);
+                let mark = if coverage.is_caveat() { kinquest_model::Coverage::CAVEAT } else { "" };
+                coverage.run = format!("{mark}{}", self.aliases.alias(IDENTIFIER, &coverage.run));
                 if let Claim::Blind { reason, .. } = &mut coverage.claim {
                     *reason = self.message(reason);
                 }

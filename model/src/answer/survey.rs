@@ -48,6 +48,8 @@ answers! {
         pub objects: Vec<ObjectSummary>,
         /// The offset of the next page, where there is one.
         pub next_offset: Option<u32>,
+        #[serde(default)]
+        pub notes: Vec<String>,
     }
 
     pub struct Status {

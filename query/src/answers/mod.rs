@@ -6,6 +6,7 @@ mod deletion;
 mod entries;
 mod finalizers;
 mod folding;
+mod logged;
 mod notes;
 mod object;
 mod resolve;

@@ -1,7 +1,7 @@
 //! The limits of an answer, and what would lift them.
 
 use kinquest_model::answer::{State, short_user};
-use kinquest_model::{LifeFilter, Request, Source, Span, Time, spoken};
+use kinquest_model::{LifeFilter, Request, Revision, Source, Span, Time, spoken};
 
 use crate::case::Case;
 use crate::lives::Life;
@@ -16,8 +16,13 @@ pub fn is_snapshot(case: &Case) -> bool {
     has_lists && !case.record.sight().has_watched(SNAPSHOT)
 }
 
+/// What every answer says, such as that an import is unfinished.
+pub fn caveats(case: &Case) -> Vec<String> {
+    case.record.lookups.caveats().into_iter().map(|gap| format!("Beware that {}.", gap.reason)).collect()
+}
+
 pub fn of_record(case: &Case) -> Vec<String> {
-    let mut notes = Vec::new();
+    let mut notes = caveats(case);
     match case.record.sight().extent() {
         None if case.record.lookups.at < Time::MAX => {
             notes.push(format!("Nothing had been recorded by {}.", case.record.lookups.at))
@@ -120,6 +125,12 @@ pub fn of_life(case: &Case, life: &Life) -> Vec<String> {
             case.record.now()
         ));
     }
+    let unreadable = life.body()["metadata"][Revision::UNREADABLE].as_array().into_iter().flatten();
+    notes.extend(
+        unreadable.filter_map(|field| field.as_str()).map(|field| {
+            format!("Its metadata.{field} could not be read, so what rests on that may be wrong.")
+        }),
+    );
     notes.extend(of_other_deletes(case, life));
     if life.disappearance.as_ref().is_some_and(|gone| gone.relisted) {
         notes.push("It went while the watch was blind, and was found missing from the next list.".to_owned());

@@ -33,7 +33,7 @@ pub fn show(inquiry: &Inquiry, question: &ObjectQuestion) -> Result<Shown, Answe
         .pop()
         .filter(|it| it.body.is_some())
         .ok_or_else(|| no_state(&life))?;
-    let mut notes = Vec::from_iter(lives_note);
+    let mut notes = Vec::from_iter(lives_note.into_iter().chain(notes::caveats(case)));
     if let Some(gone) = life.gone_at() {
         notes.push(format!("It went at {gone}; this is its last state."));
     } else if revision.time > case.record.lookups.at {
@@ -97,7 +97,7 @@ pub fn diff(inquiry: &Inquiry, question: &DiffQuestion) -> Result<Diffs, AnswerE
 pub fn tree(inquiry: &Inquiry, question: &ObjectQuestion) -> Result<Tree, AnswerError> {
     let Resolved { case, life, note: lives_note } = resolve(inquiry, target!(question))?;
     let case = &*case;
-    let mut notes = Vec::from_iter(lives_note);
+    let mut notes = Vec::from_iter(lives_note.into_iter().chain(notes::caveats(case)));
     let mut at: Time = life.until;
     if life.gone.is_some() {
         // Once it has gone, so has most of its family.

@@ -8,6 +8,7 @@ use kinquest_model::{
     AnswerError, GroupResource, LifeFilter, ObjectKey, RequestFilter, Source, Time, WRITE_VERBS, say,
 };
 
+use super::logged::with_log_lines;
 use crate::case::Case;
 use crate::inquiry::Inquiry;
 use crate::lives::{Life, MAX_NAMESAKES};
@@ -62,7 +63,8 @@ pub fn resolve(inquiry: &Inquiry, target: Target<'_>) -> Result<Resolved, Answer
         {
             found.key.clone()
         }
-        (_, Some(object)) => find_key(inquiry, object, target.namespace)?,
+        (_, Some(object)) => find_key(inquiry, object, target.namespace)
+            .map_err(|error| with_log_lines(&inquiry.lookups, object, target.namespace, error))?,
         (_, None) => {
             return Err(match target.uid {
                 Some(uid) => not_found(format!("no object with the UID {uid} was recorded")),

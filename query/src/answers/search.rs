@@ -64,5 +64,6 @@ pub fn search(inquiry: &Inquiry, question: &SearchQuestion) -> Result<Search, An
     Ok(Search {
         objects: lives.iter().skip(offset).take(page).map(|life| summary(inquiry, life)).collect(),
         next_offset,
+        notes: super::notes::caveats(case),
     })
 }

@@ -34,7 +34,8 @@ impl Recorded {
                     revisions.last().is_none_or(|last| last.position() < latest.position())
                 }));
         }
-        let mut object = self.record.kinds().reference(&summary.key, &summary.uid);
+        let uid = if summary.uid.starts_with(Revision::STAND_IN_UID) { "" } else { &summary.uid };
+        let mut object = self.record.kinds().reference(&summary.key, uid);
         if let Some(typed) = revisions.iter().rfind(|revision| !revision.kind.is_empty()) {
             object.kind.clone_from(&typed.kind);
             object.api_version.clone_from(&typed.api_version);

@@ -43,15 +43,17 @@ impl Requested {
         };
         let ends: Vec<_> = recorded.iter().map(|life| end_of(life)).collect();
         let is_explained = |request: &Request| {
-            recorded.iter().zip(&ends).any(|(life, end)| match request.carried_uid() {
-                Some(uid) => uid == life.id,
-                None => {
-                    let from = if life.is_birth_known {
-                        life.born.whole_second()
-                    } else {
-                        life.born - SLOW_DELIVERY
-                    };
-                    from <= request.completed && request.received <= *end
+            recorded.iter().zip(&ends).any(|(life, end)| {
+                match request.carried_uid().filter(|_| life.object.uid.is_some()) {
+                    Some(uid) => uid == life.id,
+                    None => {
+                        let from = if life.is_birth_known {
+                            life.born.whole_second()
+                        } else {
+                            life.born - SLOW_DELIVERY
+                        };
+                        from <= request.completed && request.received <= *end
+                    }
                 }
             })
         };

@@ -93,7 +93,7 @@ impl Unwatched {
         if !self.record.records(Source::Audit, &life.key.resource) {
             return;
         }
-        let audited = self.record.sight().seen(Source::Audit, &life.key);
+        let audited = self.record.sight().followed(&life.key);
         let unbroken = audited.iter().find(|span| span.widened(TAIL).contains(rest.from));
         let mut known_until = unbroken.map_or(rest.from, |span| span.to.min(rest.to));
         let writes = self.record.requests_on(&life.key, &["update", "patch", "delete"], rest);

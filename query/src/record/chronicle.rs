@@ -178,11 +178,17 @@ impl Chronicle {
     pub fn covered(&self, span: Span, keys: Option<&[&ObjectKey]>) -> Covered {
         let sight = self.sight();
         let extent = sight.extent();
+        // With no watch to make up for it, a line that was lost at any time may have been a deletion.
+        let span = if keys.is_none() && !self.has_source(Source::Watch) {
+            Span::new(Time::MIN, span.to)
+        } else {
+            span
+        };
         Covered {
             from: extent.map(|extent| extent.from),
             to: extent.map(|extent| extent.to),
             sources: sight.extents().keys().copied().collect(),
-            gaps: sight.gaps(span, keys),
+            gaps: [sight.gaps(span, keys), self.lookups.caveats()].concat(),
         }
     }
 

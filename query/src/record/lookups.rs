@@ -4,6 +4,7 @@ use std::cell::{OnceCell, RefCell};
 use std::collections::HashSet;
 use std::sync::Arc;
 
+use kinquest_model::answer::Gap;
 use kinquest_model::{AnswerError, Coverage, History, HistoryError, LifeFilter, ObjectKey, Source, Time};
 
 use super::kinds::Kinds;
@@ -14,7 +15,8 @@ pub struct Lookups {
     pub at: Time,
     /// The names with a refused write, where a survey has fetched them all at once.
     pub refused: OnceCell<HashSet<ObjectKey>>,
-    claims: OnceCell<Vec<Coverage>>,
+    /// The caveats, and the other claims.
+    claims: OnceCell<(Vec<Coverage>, Vec<Coverage>)>,
     sources: OnceCell<HashSet<Source>>,
     kinds: OnceCell<Kinds>,
     failure: RefCell<Option<HistoryError>>,
@@ -53,8 +55,30 @@ impl Lookups {
         self.kinds.get_or_init(|| Kinds::new(self.read(|history| history.resources())))
     }
 
+    fn all_claims(&self) -> &(Vec<Coverage>, Vec<Coverage>) {
+        self.claims.get_or_init(|| {
+            self.read(|history| history.coverage()).into_iter().partition(Coverage::is_caveat)
+        })
+    }
+
     pub fn claims(&self) -> &[Coverage] {
-        self.claims.get_or_init(|| self.read(|history| history.coverage()))
+        &self.all_claims().1
+    }
+
+    /// What bears on every answer, at whatever time, such as an unfinished import. There is one for each reason.
+    pub fn caveats(&self) -> Vec<Gap> {
+        let mut standing = Coverage::standing_caveats(&self.all_claims().0);
+        standing.sort_by_key(|(_, reason)| *reason);
+        standing.dedup_by_key(|(_, reason)| *reason);
+        let gap = |(&Coverage { source, time, .. }, reason): (&Coverage, &str)| Gap {
+            source,
+            from: time,
+            to: time,
+            resource: None,
+            namespace: None,
+            reason: reason.to_owned(),
+        };
+        standing.into_iter().map(gap).collect()
     }
 
     pub fn has_source(&self, source: Source) -> bool {

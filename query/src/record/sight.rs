@@ -13,6 +13,9 @@ use crate::memo::Memo;
 /// end, is no gap.
 const AUDIT_SILENCE: Duration = Duration::from_secs(10);
 
+/// How far apart the neighbours of a damaged line can be in a quiet log. A longer hole is an outage.
+const DAMAGED_LINE: Duration = Duration::from_secs(15 * 60);
+
 /// What a watch misses between two claims that follow each other at once.
 const WATCH_SEAM: Duration = Duration::from_millis(1);
 
@@ -137,6 +140,19 @@ impl Sight {
             });
             spans.into()
         })
+    }
+
+    /// As [`Sight::seen`] for the audit log, but across the holes that single damaged lines leave in a file.
+    pub fn followed(&self, key: &ObjectKey) -> Vec<Span> {
+        let runs = self.runs.get(&Source::Audit).map_or(&[][..], Vec::as_slice);
+        let mut spans = self.seen(Source::Audit, key).to_vec();
+        spans.dedup_by(|next, kept| {
+            let is_damage = next.from - kept.to <= DAMAGED_LINE
+                && runs.iter().any(|run| run.contains(kept.to) && run.contains(next.from));
+            kept.to = if is_damage { next.to } else { kept.to };
+            is_damage
+        });
+        spans
     }
 
     fn is_blind(&self, source: Source, key: &ObjectKey, span: Span) -> bool {
