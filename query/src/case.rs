@@ -7,12 +7,16 @@ use std::time::Duration;
 use kinquest_model::answer::Statement;
 
 use crate::attribution::{
-    Actors, Authors, Cascades, Deletions, Handlers, Inference, Join, Rbac, Triggers, Vitals,
+    Actors, Authors, Cascades, Deletions, Edits, Handlers, Inference, Join, Motives, Platform, Rbac,
+    Trackers, Triggers, Vitals,
 };
 use crate::catalogue::Catalogue;
-use crate::lives::{Askings, Creations, Lives, Recorded, Remarks, Requested, Ties, Unwatched, Walk};
+use crate::lives::{
+    Askings, Creations, LifeId, Lives, Mentions, Recorded, Remarks, Requested, Ties, Unwatched, Walk,
+};
+use crate::memo::Memo;
 use crate::record::Chronicle;
-use crate::waits::{Stalls, Waits};
+use crate::waits::{OperatorWaits, Stalls, Waits};
 
 /// Each layer holds only those that it is built from, so none can call on a later one.
 pub struct Case {
@@ -24,6 +28,7 @@ pub struct Case {
     pub askings: Rc<Askings>,
     pub lives: Rc<Lives>,
     pub ties: Rc<Ties>,
+    pub mentions: Rc<Mentions>,
     pub remarks: Rc<Remarks>,
     pub walk: Walk,
     pub rbac: Rc<Rbac>,
@@ -32,10 +37,14 @@ pub struct Case {
     pub deletions: Rc<Deletions>,
     pub handlers: Rc<Handlers>,
     pub vitals: Vitals,
-    pub cascades: Cascades,
+    pub edits: Rc<Edits>,
+    pub trackers: Rc<Trackers>,
+    pub cascades: Rc<Cascades>,
     pub triggers: Triggers,
     pub waits: Rc<Waits>,
     pub stalls: Stalls,
+    /// Whether a life only repeats the one before it, which every life of a name would otherwise work out again.
+    pub repeats: Memo<LifeId, bool>,
 }
 
 impl Case {
@@ -53,6 +62,7 @@ impl Case {
         let requested = Rc::new(layer!(Requested { record, askings }));
         let lives = Rc::new(layer!(Lives(record, recorded, unwatched, requested)));
         let ties = Rc::new(layer!(Ties { record, lives }));
+        let mentions = Rc::new(layer!(Mentions(record, lives)));
         let remarks = Rc::new(layer!(Remarks { record, lives }));
 
         let rbac = Rc::new(layer!(Rbac(lives)));
@@ -61,15 +71,26 @@ impl Case {
         let join = Rc::new(layer!(Join { record, askings, ties }));
         let inference = Rc::new(layer!(Inference { lives, ties, remarks }));
         let deletions = Rc::new(layer!(Deletions(join, inference)));
-        let handlers = Rc::new(layer!(Handlers(catalogue, record, creations, lives, rbac, authors)));
+        let edits = Rc::new(layer!(Edits { record, creations, authors }));
+        let handlers = Rc::new(layer!(Handlers(catalogue, lives, rbac, edits)));
+        let trackers = Rc::new(layer!(Trackers { catalogue, record, lives }));
+        let motives = Rc::new(layer!(Motives { lives, ties, edits, trackers }));
+        let cascades = Rc::new(layer!(Cascades(ties, mentions, deletions, handlers, trackers)));
+        let platform = Rc::new(layer!(Platform { lives, ties, inference, deletions, motives }));
 
-        let waits = Rc::new(layer!(Waits { catalogue, record, lives, ties }));
+        let operators =
+            Rc::new(layer!(OperatorWaits(catalogue, ties, mentions, remarks, askings, deletions, handlers)));
+        let waits = Rc::new(layer!(Waits(catalogue, ties, operators)));
         Case {
             walk: layer!(Walk { record, lives }),
-            vitals: layer!(Vitals { record, lives, ties, authors, actors }),
-            cascades: layer!(Cascades { catalogue, lives, ties, deletions, handlers }),
-            triggers: layer!(Triggers { record, lives, ties, authors, inference, deletions }),
-            stalls: layer!(Stalls(waits, stall_after)),
+            vitals: layer!(Vitals { record, lives, ties, edits, actors }),
+            triggers: layer!(Triggers { creations, ties, deletions, trackers, motives, cascades, platform }),
+            stalls: layer!(Stalls(record, waits, stall_after)),
+            repeats: Memo::default(),
+            mentions,
+            edits,
+            trackers,
+            cascades,
             catalogue,
             stall_after,
             record,

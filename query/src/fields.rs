@@ -131,7 +131,7 @@ fn identifies(key: &str, items: &[Value]) -> bool {
         .all(|value| (value.is_string() || value.is_number()) && seen.insert(value))
 }
 
-fn field_path(parent: &str, key: &str) -> String {
+pub(crate) fn field_path(parent: &str, key: &str) -> String {
     let plain = !key.is_empty() && key.chars().all(|c| c.is_ascii_alphanumeric() || c == '-' || c == '_');
     match (parent, plain) {
         ("", true) => key.to_owned(),

@@ -13,13 +13,13 @@ mod inquiry;
 mod investigator;
 mod lives;
 mod memo;
+mod messages;
 pub mod pages;
 mod record;
 pub mod rows;
 mod rules;
 mod selector;
 mod waits;
-mod wording;
 
 pub use catalogue::Catalogue;
 pub use investigator::Investigator;

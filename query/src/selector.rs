@@ -48,6 +48,28 @@ fn requirement(term: &str) -> Option<Requirement> {
 }
 
 impl Selector {
+    /// Reads `matchLabels` and `matchExpressions`. `None` for a null selector, which selects nothing.
+    pub fn of_object(selector: &serde_json::Value) -> Option<Selector> {
+        let text = |value: &serde_json::Value| value.as_str().unwrap_or_default().to_owned();
+        let labels =
+            selector.as_object()?.get("matchLabels").and_then(|it| it.as_object()).into_iter().flatten();
+        let labels = labels.map(|(key, value)| Requirement {
+            key: key.clone(),
+            values: Some(vec![text(value)]),
+            negated: false,
+        });
+        let expressions =
+            selector["matchExpressions"].as_array().into_iter().flatten().map(|it| Requirement {
+                key: text(&it["key"]),
+                values: it["values"]
+                    .as_array()
+                    .filter(|it| !it.is_empty())
+                    .map(|values| values.iter().map(text).collect()),
+                negated: it["operator"] == "NotIn" || it["operator"] == "DoesNotExist",
+            });
+        Some(Selector(labels.chain(expressions).collect()))
+    }
+
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }

@@ -1,19 +1,19 @@
 //! All findings in a time range.
 
+use std::cmp::Reverse;
 use std::collections::HashSet;
 use std::rc::Rc;
 
-use kinquest_model::answer::{Check, State};
+use kinquest_model::answer::{Check, Fact, State};
 use kinquest_model::question::SurveyQuestion;
-use kinquest_model::{AnswerError, LifeFilter, RequestFilter, Span, Time};
+use kinquest_model::{AnswerError, LifeFilter, RequestFilter, Span, Time, say};
 
-use super::notes;
 use super::sieve::{Sieve, selector};
+use super::{notes, ranking};
 use crate::case::Case;
 use crate::inquiry::Inquiry;
 use crate::lives::{Life, STRETCH};
-use crate::rules;
-use crate::wording::{agreeing, counted};
+use crate::rules::{Diagnosis, Examiner, RULES};
 
 /// Beyond this, the least severe are dropped.
 const MAX_FINDINGS: usize = 20_000;
@@ -28,29 +28,41 @@ pub fn check(inquiry: &Inquiry, question: &SurveyQuestion) -> Result<Check, Answ
         .read(|history| history.requested_keys(&RequestFilter { failed: Some(true), ..Default::default() }));
     let _ = case.record.lookups.refused.set(refused.into_iter().collect());
 
-    let (mut findings, mut objects_checked, mut dropped, mut unsettled) = (Vec::new(), 0, 0, 0);
-    let mut followed = HashSet::new();
+    let examiner = Examiner::new(inquiry, RULES);
+    let (mut found, mut objects_checked, mut dropped, mut unsettled) = (Vec::new(), 0, 0, 0);
+    let (mut followed, mut silenced) = (HashSet::new(), HashSet::new());
     let mut examine = |case: &Case, life: &Rc<Life>| {
-        if selector.matches(&life.shape().labels) {
-            objects_checked += 1;
-            unsettled += usize::from(life.state() == State::Terminating && case.stalls.of(life).is_none());
-            findings.extend(rules::findings(case, life));
-            // What went before the range began can still be missed within it.
-            let targets = life
-                .shape()
-                .references
-                .iter()
-                .filter(|_| question.since.is_some() && life.asked.is_none())
-                .flat_map(|it| case.ties.targets(life, it));
-            let earlier = targets.filter(|target| {
-                target.gone_at().is_some_and(|gone| gone < range.from) && followed.insert(target.id.clone())
-            });
-            findings.extend(earlier.flat_map(|target| rules::findings(case, &target)));
+        if !selector.matches(&life.shape().labels) {
+            return;
         }
-        if findings.len() > MAX_FINDINGS * 2 {
-            rules::rank(&mut findings);
-            dropped += findings.len().saturating_sub(MAX_FINDINGS);
-            findings.truncate(MAX_FINDINGS);
+        objects_checked += 1;
+        unsettled += usize::from(life.state() == State::Terminating && case.stalls.of(life).is_none());
+        // What went before the range began can still be missed within it.
+        let references =
+            life.shape().references.iter().filter(|_| question.since.is_some() && life.asked.is_none());
+        let earlier = references.flat_map(|it| case.ties.targets(life, it)).filter(|target| {
+            target.gone_at().is_some_and(|gone| gone < range.from) && followed.insert(target.id.clone())
+        });
+        for diagnosis in [life.clone()]
+            .into_iter()
+            .chain(earlier)
+            .flat_map(|it| examiner.examine(&it, |rule| sieve.selects(rule)))
+        {
+            if Span::between(Some(diagnosis.draft.from), diagnosis.draft.end.as_ref().map(|(to, _)| *to))
+                .overlaps(range)
+            {
+                match sieve.silences(case, &diagnosis) {
+                    true => drop(silenced.insert((
+                        diagnosis.rank,
+                        diagnosis.subject().clone(),
+                        diagnosis.draft.from,
+                    ))),
+                    false => found.push(diagnosis),
+                }
+            }
+        }
+        if found.len() > MAX_FINDINGS * 2 {
+            dropped += cut(&mut found);
         }
     };
     let alive = (range != Span::ALL).then(|| range.widened(case.record.skew_margin()));
@@ -64,7 +76,7 @@ pub fn check(inquiry: &Inquiry, question: &SurveyQuestion) -> Result<Check, Answ
     for (stop, visited) in case.walk.stops(&filter).zip(1..) {
         inquiry.at_stop(&stop, &filter).iter().for_each(|(case, life)| examine(case, life));
         if visited % STRETCH == 0 {
-            inquiry.forget();
+            examiner.forget();
         }
     }
     if let Some(namespace) =
@@ -74,20 +86,16 @@ pub fn check(inquiry: &Inquiry, question: &SurveyQuestion) -> Result<Check, Answ
         examine(&case, &namespace);
     }
 
-    rules::rank(&mut findings);
-    findings.retain(|finding| {
-        sieve.selects(finding) && Span::between(Some(finding.from), finding.to).overlaps(range)
-    });
-    let before = findings.len();
-    findings.retain(|finding| !sieve.silences(case, finding));
-    let silenced = (before - findings.len()) as u64;
-    findings.sort_by_key(|finding| std::cmp::Reverse(finding.severity));
+    dropped += cut(&mut found);
+    let (findings, silenced) = (ranking::findings(&found, case.record.clock()), silenced.len() as u64);
     let mut notes = notes::of_survey(case, question.namespace.as_deref());
     if unsettled > 0 {
-        let (objects, are) = (counted(unsettled, "object"), agreeing(unsettled, "is", "are"));
-        notes.push(format!(
-            "{objects} {are} still Terminating, within the stall threshold or making progress."
-        ));
+        let are = if unsettled == 1 { say!("is") } else { say!("are") };
+        notes.push(case.text(&say!(
+            "{} {} still Terminating, within the stall threshold or making progress.",
+            Fact::count(unsettled, "object"),
+            are
+        )));
     }
     if dropped > 0 {
         notes.push(format!(
@@ -103,4 +111,11 @@ pub fn check(inquiry: &Inquiry, question: &SurveyQuestion) -> Result<Check, Answ
         notes,
         coverage: case.record.covered(range, None),
     })
+}
+
+/// Keeps the most severe, and says how many it dropped.
+fn cut(found: &mut Vec<Diagnosis>) -> usize {
+    ranking::rank(found);
+    found.sort_by_key(|it| Reverse(it.severity));
+    found.split_off(found.len().min(MAX_FINDINGS)).len()
 }

@@ -15,7 +15,7 @@ const MAX_CANDIDATES: usize = 10;
 pub fn deletion(case: &Case, life: &Rc<Life>) -> Option<Deletion> {
     let attribution = case.deletions.of(life)?;
     Some(Deletion {
-        trigger: case.triggers.of(life),
+        trigger: case.triggers.of(life).map(|it| case.text(&it)),
         would_settle: would_settle(case, life, &attribution),
         logged: case.remarks.logged_near(life, attribution.at),
         evidence: case.deletions.cite_deletion(life),

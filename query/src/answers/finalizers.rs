@@ -3,13 +3,12 @@
 use std::rc::Rc;
 use std::time::Duration;
 
-use kinquest_model::Time;
-use kinquest_model::answer::{Finalizer, Handler, HandlerBasis, HandlerCandidate, HandlerState, short_user};
+use kinquest_model::answer::{Fact, Finalizer, Handler, HandlerBasis, HandlerCandidate, HandlerState};
+use kinquest_model::{Time, say};
 
-use crate::attribution::{Identified, finalizer_manager};
+use crate::attribution::{Sign, Suspect, finalizer_manager};
 use crate::case::Case;
 use crate::lives::{Hold, Life, last_holds};
-use crate::wording::listed;
 
 pub fn finalizers(case: &Case, life: &Rc<Life>) -> Vec<Finalizer> {
     let holds = last_holds(life);
@@ -38,53 +37,51 @@ pub fn finalizers(case: &Case, life: &Rc<Life>) -> Vec<Finalizer> {
 }
 
 /// Who handles a finalizer and how it is doing at a moment.
-pub fn handler(case: &Case, life: &Life, finalizer: &str, at: Time) -> Handler {
+fn handler(case: &Case, life: &Life, finalizer: &str, at: Time) -> Handler {
     let entry = case.catalogue.finalizer(finalizer);
+    let mut summary =
+        entry.map_or(say!("a handler that the record does not identify"), |entry| say!("{}", &entry.handler));
     let mut handler = Handler {
         basis: if entry.is_some() { HandlerBasis::Catalogue } else { HandlerBasis::Unknown },
         state: HandlerState::Unknown,
-        user: entry.and_then(|entry| entry.accounts.first().cloned()),
+        user: entry.and_then(|entry| entry.accounts.first().cloned()).filter(|user| !user.contains('*')),
         workload: None,
         candidates: Vec::new(),
-        summary: entry
-            .map_or("a handler that the record does not identify".to_owned(), |entry| entry.handler.clone()),
+        summary: String::new(),
     };
-    if let Some(identified) = case.handlers.identify_handler(life, finalizer, at) {
-        let health = case.vitals.of(&identified, at);
-        let how = if identified.request.is_some() {
-            ""
-        } else {
-            " (the one account whose role names this resource)"
+    if let Some(suspect) = case.handlers.of(life, finalizer, at) {
+        let health = case.vitals.of(&suspect, at);
+        handler.basis = match suspect.sign {
+            Sign::Catalogue => HandlerBasis::Catalogue,
+            Sign::Rights => HandlerBasis::Rbac,
+            _ => HandlerBasis::Requests,
         };
-        handler.basis =
-            if identified.request.is_some() { HandlerBasis::Requests } else { HandlerBasis::Rbac };
-        handler.summary =
-            format!("{}{how}, {}", short_user(&identified.user), health.phrase(&case.deletions));
+        let how =
+            (suspect.sign == Sign::Rights).then(|| say!(" (the one account whose role names this resource)"));
+        let doubt = (suspect.sign == Sign::Acquaintance).then(|| say!("probably "));
+        summary = say!("{}{}{}, {}", doubt, Fact::user(&suspect.user), how, health.phrase(&case.deletions));
         (handler.state, handler.workload, handler.user) =
-            (health.state, health.workload.map(|it| it.object.clone()), Some(identified.user));
+            (health.state, health.workload.map(|it| it.object.clone()), Some(suspect.user));
     } else if !case.catalogue.is_platform(finalizer) {
         let (users, _) = case.handlers.entitled(life, at);
         for user in users.iter().take(10) {
             let health =
-                case.vitals.of(&Identified { user: user.clone(), request: None, is_seen: false }, at);
-            handler.candidates.push(HandlerCandidate {
-                user: user.clone(),
-                workload: health.workload.map(|it| it.object.clone()),
-                state: health.state,
-            });
+                case.vitals.of(&Suspect { user: user.clone(), request: None, sign: Sign::Rights }, at);
+            let workload = health.workload.map(|it| it.object.clone());
+            handler.candidates.push(HandlerCandidate { user: user.clone(), workload, state: health.state });
         }
         if entry.is_none() && !users.is_empty() {
             handler.basis = HandlerBasis::Rbac;
-            handler.summary = format!(
+            summary = say!(
                 "an unidentified handler; RBAC lets {} update it",
-                listed(users.iter().map(|it| short_user(it)))
+                Fact::list(users.iter().map(|it| Fact::user(it)))
             );
         }
     } else if case.record.lacks_controller_manager() && !finalizer.starts_with("customresourcecleanup") {
         handler.state = HandlerState::Gone;
-        handler.summary += ", which this control plane does not run";
+        summary = summary.and(say!(", which this control plane does not run"));
     }
-    handler
+    Handler { summary: case.text(&summary), ..handler }
 }
 
 /// Seconds with a fraction that reads back from JSON as the same number.

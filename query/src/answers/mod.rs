@@ -1,6 +1,7 @@
 //! The last layer: puts each kind of answer together.
 
 mod activity;
+mod cause;
 mod check;
 mod deletion;
 mod entries;
@@ -9,6 +10,7 @@ mod folding;
 mod logged;
 mod notes;
 mod object;
+mod ranking;
 mod resolve;
 mod search;
 mod sieve;
@@ -17,6 +19,7 @@ mod steps;
 mod stuck;
 mod summary;
 mod timeline;
+mod unexplained;
 mod why;
 
 pub use check::check;

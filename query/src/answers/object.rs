@@ -1,8 +1,8 @@
 //! One object's state, changes and family.
 
-use kinquest_model::answer::{Diffs, ErrorKind, Member, RevisionDiff, Shown, Tree};
+use kinquest_model::answer::{Diffs, ErrorKind, Fact, Member, RevisionDiff, Shown, Tree};
 use kinquest_model::question::{DiffQuestion, ObjectQuestion};
-use kinquest_model::{AnswerError, Change, Pick, Span, Time};
+use kinquest_model::{AnswerError, Change, Pick, Span, Time, say};
 
 use super::notes;
 use super::resolve::{Resolved, resolve, target};
@@ -10,8 +10,7 @@ use super::steps::steps;
 use crate::attribution::change_manager;
 use crate::inquiry::Inquiry;
 use crate::lives::{Life, family};
-use crate::record::Reading;
-use crate::wording::counted;
+use crate::record::{MAX_RELATIVES, Reading};
 
 const DEFAULT_CHANGES: u32 = 200;
 const MAX_CHANGES: usize = 10_000;
@@ -108,7 +107,10 @@ pub fn tree(inquiry: &Inquiry, question: &ObjectQuestion) -> Result<Tree, Answer
     let gone =
         case.ties.dependents(&life, Span::new(Time::MIN, at)).iter().filter(|it| !it.exists_at(at)).count();
     if gone > 0 {
-        notes.push(format!("{} had gone by then; --at shows an earlier moment.", counted(gone, "dependent")));
+        notes.push(case.text(&say!(
+            "{} had gone by then; --at shows an earlier moment.",
+            Fact::bounded_count(gone, MAX_RELATIVES, "dependent")
+        )));
     }
     let members = family.members.into_iter().map(|member| {
         let state = member.life.state_at(at);

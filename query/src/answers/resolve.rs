@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
-use kinquest_model::answer::{ErrorKind, Fact};
+use kinquest_model::answer::{Clock, ErrorKind, Fact};
 use kinquest_model::{
     AnswerError, GroupResource, LifeFilter, ObjectKey, RequestFilter, Source, Time, WRITE_VERBS, say,
 };
@@ -13,7 +13,6 @@ use crate::case::Case;
 use crate::inquiry::Inquiry;
 use crate::lives::{Life, MAX_NAMESAKES};
 use crate::record::filter_of;
-use crate::wording::counted;
 
 const MAX_CHOICES: usize = 20;
 
@@ -176,7 +175,10 @@ fn find_key(inquiry: &Inquiry, object: &str, namespace: Option<&str>) -> Result<
             Err(error)
         }
         Err(several) => {
-            let message = format!("{object} can mean {}; say which", counted(several.len(), "object"));
+            let message = format!(
+                "{object} can mean {}; say which",
+                Fact::count(several.len(), "object").text(Clock::DATED)
+            );
             Err(AnswerError { hints: choices(&several), ..AnswerError::new(ErrorKind::Invalid, message) })
         }
     }

@@ -1,12 +1,12 @@
 //! What a survey selects and silences.
 
-use kinquest_model::answer::{ErrorKind, Finding};
+use kinquest_model::answer::ErrorKind;
 use kinquest_model::question::SurveyQuestion;
 use kinquest_model::{AnswerError, Ref};
 
 use crate::case::Case;
 use crate::catalogue::wildcard_matches;
-use crate::rules;
+use crate::rules::{Diagnosis, RULES, Rule};
 use crate::selector::Selector;
 
 pub struct Sieve<'a> {
@@ -16,7 +16,7 @@ pub struct Sieve<'a> {
 }
 
 fn known_rule(id: &str) -> Result<&'static str, AnswerError> {
-    rules::ids().find(|known| *known == id).ok_or_else(|| {
+    RULES.iter().map(|rule| rule.id).find(|known| *known == id).ok_or_else(|| {
         AnswerError::new(ErrorKind::Invalid, format!("there is no rule “{id}”"))
             .hint("`kinquest explain` lists the rules")
     })
@@ -44,16 +44,20 @@ impl<'a> Sieve<'a> {
             }
         }
         Ok(Sieve {
-            rules: rules::ids().filter(|id| chosen.is_empty() || chosen.contains(id)).collect(),
+            rules: RULES
+                .iter()
+                .map(|rule| rule.id)
+                .filter(|id| chosen.is_empty() || chosen.contains(id))
+                .collect(),
             ignored,
         })
     }
 
-    pub fn selects(&self, finding: &Finding) -> bool {
-        self.rules.contains(&finding.rule.as_str())
+    pub fn selects(&self, rule: &Rule) -> bool {
+        self.rules.contains(&rule.id)
     }
 
-    pub fn silences(&self, case: &Case, finding: &Finding) -> bool {
+    pub fn silences(&self, case: &Case, diagnosis: &Diagnosis) -> bool {
         let names = |pattern: &str, object: &Ref| {
             let (kind, rest) = pattern.split_once('/').unwrap_or_default();
             let (namespace, name) = rest.split_once('/').unwrap_or(("*", rest));
@@ -68,10 +72,8 @@ impl<'a> Sieve<'a> {
                 && wildcard_matches(name, &object.name)
         };
         self.ignored.iter().any(|(rule, pattern)| {
-            wildcard_matches(rule, &finding.rule)
-                && pattern.is_none_or(|pattern| {
-                    finding.objects.first().is_some_and(|object| names(pattern, object))
-                })
+            wildcard_matches(rule, diagnosis.rule.id)
+                && pattern.is_none_or(|pattern| names(pattern, diagnosis.subject()))
         })
     }
 }

@@ -1,28 +1,32 @@
 //! Everything that hangs, grouped by root cause.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, HashSet};
 use std::rc::Rc;
 
-use kinquest_model::answer::{Finding, Problem, Severity, State, Stuck, StuckObject};
+use kinquest_model::answer::{Problem, State, Stuck, StuckObject};
 use kinquest_model::question::SurveyQuestion;
-use kinquest_model::{AnswerError, LifeFilter, Span, Time};
+use kinquest_model::{AnswerError, LifeFilter, Ref, Span, Time};
 
-use super::notes;
+use super::cause::RootCause;
 use super::sieve::{Sieve, selector};
+use super::{cause, notes};
 use crate::case::Case;
 use crate::inquiry::Inquiry;
-use crate::lives::{Life, LifeId};
-use crate::rules;
-use crate::rules::STALLED_FINALIZER;
+use crate::lives::Life;
+use crate::rules::{Diagnosis, Examiner, RULES, Role};
+use crate::waits::Chain;
 
 const MAX_TERMINATING: usize = 20_000;
 const MAX_LISTED: usize = 1_000;
 
-/// How many of an object's blockers are asked for the cause.
-const MAX_SUSPECTS: usize = 50;
-
-/// A finding that says why one object hangs, and what others that hang for the same reason share with it.
-type Explanation = Option<(Finding, String)>;
+/// What the objects that hang for one reason have in common.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Shared {
+    /// The rule, and the object at the root.
+    Root(usize, Ref),
+    /// The rule, and the finalizers with their handlers, where each object is its own root.
+    Handling(usize, Vec<(String, String)>),
+}
 
 pub fn stuck(inquiry: &Inquiry, question: &SurveyQuestion) -> Result<Stuck, AnswerError> {
     let case = &*inquiry.case();
@@ -47,7 +51,7 @@ pub fn stuck(inquiry: &Inquiry, question: &SurveyQuestion) -> Result<Stuck, Answ
     let contents: Vec<_> = lives
         .iter()
         .filter(|it| it.key.namespace.is_empty())
-        .flat_map(|it| case.waits.of(it, it.until))
+        .flat_map(|it| case.waits.of(it, it.until).to_vec())
         .filter(|it| !it.is_for_service)
         .map(|it| it.on)
         .collect();
@@ -60,21 +64,20 @@ pub fn stuck(inquiry: &Inquiry, question: &SurveyQuestion) -> Result<Stuck, Answ
     });
     lives.sort_by_key(|life| (life.stamped, life.key.clone()));
 
-    let (mut causes, mut groups, mut terminating_normally) =
-        (HashMap::new(), BTreeMap::<String, Problem>::new(), 0);
+    let examiner = Examiner::new(inquiry, RULES);
+    let (mut groups, mut terminating_normally) = (BTreeMap::<Shared, (Problem, bool)>::new(), 0);
     for life in &lives {
         let (case, life) = &inquiry.about(life);
-        let Some((cause, signature)) = root_cause(case, life, &mut causes) else {
+        let Some((diagnosis, root)) = explain(&examiner, case, life) else {
             terminating_normally += 1;
             continue;
         };
         let since = life.stamped.unwrap_or(life.until);
-        let problem = groups.entry(signature).or_insert_with(|| Problem {
-            cause,
-            root: None,
-            since,
-            count: 0,
-            objects: Vec::new(),
+        let (problem, _) = groups.entry(shared(case, &diagnosis)).or_insert_with(|| {
+            let (cause, root) =
+                (diagnosis.finding(case.record.clock()), root.map(|root| root.cause(case, life)));
+            let is_wanted = sieve.selects(diagnosis.rule) && !sieve.silences(case, &diagnosis);
+            (Problem { cause, root, since, count: 0, objects: Vec::new() }, is_wanted)
         });
         problem.count += 1;
         if problem.objects.len() < MAX_LISTED {
@@ -85,10 +88,8 @@ pub fn stuck(inquiry: &Inquiry, question: &SurveyQuestion) -> Result<Stuck, Answ
             });
         }
     }
-    let mut problems: Vec<_> = groups
-        .into_values()
-        .filter(|it| sieve.selects(&it.cause) && !sieve.silences(case, &it.cause))
-        .collect();
+    let mut problems: Vec<_> =
+        groups.into_values().filter(|(_, is_wanted)| *is_wanted).map(|(problem, _)| problem).collect();
     problems.sort_by_key(|problem| (std::cmp::Reverse(problem.count), problem.since));
     let from = problems.iter().map(|problem| problem.since).min().unwrap_or(case.record.now());
     let at = case.record.sight().extent().map(|extent| extent.to);
@@ -101,47 +102,40 @@ pub fn stuck(inquiry: &Inquiry, question: &SurveyQuestion) -> Result<Stuck, Answ
     })
 }
 
-/// The best explanation among the objects at the ends of its wait chain, or else its own.
-fn root_cause(case: &Case, life: &Rc<Life>, known: &mut HashMap<LifeId, Explanation>) -> Explanation {
+/// The root cause of a life that hangs, or failing that the stall at the end of its wait chain.
+fn explain(examiner: &Examiner<'_>, case: &Case, life: &Rc<Life>) -> Option<(Diagnosis, Option<RootCause>)> {
     case.stalls.of(life).filter(|stall| stall.to.is_none())?;
-    let chain = case.waits.chain(life, life.until);
-    // An object that is not being deleted, or a node, explains nothing by itself: the one that waits for it does.
+    if let Some(root) = cause::of_stall(examiner, case, life) {
+        return Some((root.diagnosis.clone(), Some(root)));
+    }
+    let chain = Chain::of(&case.waits, life, life.until);
     let ends = chain
         .leaves()
-        .flat_map(|wait| [&wait.on, &wait.waiter].into_iter().skip(usize::from(wait.is_for_service)));
-    let mut seen = HashSet::new();
-    let suspects = ends
-        .chain(chain.cycles.iter().flatten())
-        .chain([life])
-        .filter(|it| seen.insert(it.id.clone()))
-        .take(MAX_SUSPECTS);
-    let causes = suspects.filter_map(|suspect| {
-        known.entry(suspect.id.clone()).or_insert_with(|| own_cause(case, suspect)).clone()
-    });
-    causes.min_by_key(|(finding, _)| rules::ids().position(|id| id == finding.rule))
+        .filter(|wait| !wait.is_guess)
+        .map(|wait| if wait.is_for_service { &wait.waiter } else { &wait.on });
+    let mut stalls =
+        ends.chain([life]).flat_map(|end| examiner.examine(end, |rule| rule.role == Role::Stall));
+    Some((stalls.find(|it| it.draft.end.is_none())?, None))
 }
 
-fn own_cause(case: &Case, life: &Rc<Life>) -> Explanation {
-    let stall = case.stalls.of(life).filter(|stall| stall.to.is_none())?;
-    let is_cause = |finding: &Finding| {
-        finding.to.is_none()
-            && rules::explains_a_wait(finding)
-            && (finding.severity > Severity::Info || finding.rule == STALLED_FINALIZER)
-    };
-    let finding = rules::findings(case, life).into_iter().find(is_cause)?;
-    let finalizers = stall.finalizers.join(" ");
-    let shared = match (finding.rule.as_str(), finding.objects.get(1)) {
-        ("handler-gone", Some(workload))
-            if case.lives.life(workload.uid.as_deref().unwrap_or_default()).is_some_and(|it| {
-                !it.shape().finalizers.iter().any(|name| stall.finalizers.contains(name))
-            }) =>
-        {
-            format!("{workload:?}")
+fn shared(case: &Case, diagnosis: &Diagnosis) -> Shared {
+    let subject = diagnosis.subject();
+    let is_its_own_affair = diagnosis.draft.deed.as_ref().is_some_and(|deed| deed.object == *subject);
+    let life = subject.uid.as_ref().and_then(|uid| case.lives.life(uid)).filter(|_| !is_its_own_affair);
+    match (diagnosis.draft.root.first(), life) {
+        (Some(root), _) => Shared::Root(diagnosis.rank, root.object.clone()),
+        // Operators share finalizer names, so the name alone would put different troubles together.
+        (None, Some(life)) => {
+            let handler = |name: &String| {
+                case.handlers
+                    .of(&life, name, life.until)
+                    .map_or(life.key.resource.group.clone(), |it| it.user)
+            };
+            Shared::Handling(
+                diagnosis.rank,
+                life.shape().finalizers.iter().map(|name| (name.clone(), handler(name))).collect(),
+            )
         }
-        ("handler-gone" | "idle-handler", _) | (STALLED_FINALIZER | "cleanup-refused", None) => finalizers,
-        ("wait-cycle", _) | (_, None) => format!("{:?}", finding.objects.first()),
-        (_, Some(culprit)) => format!("{culprit:?}"),
-    };
-    let signature = format!("{} {shared}", finding.rule);
-    Some((finding, signature))
+        (None, _) => Shared::Root(diagnosis.rank, subject.clone()),
+    }
 }

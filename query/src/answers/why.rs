@@ -1,25 +1,28 @@
 //! The verdict on one object.
 
+use std::cmp::Reverse;
 use std::collections::HashSet;
 use std::rc::Rc;
 
-use kinquest_model::answer::{Covered, Finding, Severity, State, Verdict};
+use kinquest_model::answer::{Blocker, Covered, Fact, Severity, State, Statement, Verdict};
 use kinquest_model::question::ObjectQuestion;
-use kinquest_model::{AnswerError, Span, Time, spoken};
+use kinquest_model::{AnswerError, Span, Time, say};
 
+use super::cause::RootCause;
 use super::deletion::deletion;
 use super::finalizers::finalizers;
-use super::notes;
 use super::resolve::{Resolved, resolve, target};
 use super::summary::summary;
+use super::unexplained::unexplained;
+use super::{cause, notes, ranking};
+use crate::attribution::by;
 use crate::case::Case;
 use crate::inquiry::Inquiry;
 use crate::lives::{Life, family};
 use crate::record::SECOND;
-use crate::rules;
-use crate::rules::{PLATFORM_DELETION, STALLED_FINALIZER};
-use crate::waits::Chain;
-use crate::wording::clock;
+use crate::rules::parts::data_fate;
+use crate::rules::{Diagnosis, Examiner, RULES, Role, Rule};
+use crate::waits::{Chain, ChainLink};
 
 /// How many relatives and blockers the rules look at.
 const MAX_EXAMINED: usize = 300;
@@ -28,16 +31,30 @@ const MAX_OTHER_LIVES: usize = 10;
 
 pub fn why(inquiry: &Inquiry, question: &ObjectQuestion) -> Result<Verdict, AnswerError> {
     let Resolved { case, life, note: lives_note } = resolve(inquiry, target!(question))?;
-    let case = &*case;
+    let (case, examiner) = (&*case, Examiner::new(inquiry, RULES));
     let at = if life.gone.is_some() { case.record.now().max(life.until) } else { life.until };
-    let chain = case.waits.chain(&life, at);
-    let (findings, examined, is_partial) = findings(case, &life, &chain);
+    let chain = Chain::of(&case.waits, &life, at);
+    let (mut diagnoses, examined, is_partial) = diagnose(&examiner, case, &life, &chain);
+
+    let stall = case.stalls.of(&life);
+    let is_stuck = stall.as_ref().is_some_and(|stall| stall.to.is_none());
+    let root = cause::of_stall(&examiner, case, &life).or_else(|| {
+        (!is_stuck)
+            .then(|| cause::of_deletion(&examiner, case, &life).or_else(|| cause::among(&diagnoses, &life)))?
+    });
+    if let Some(RootCause { diagnosis, .. }) = &root {
+        diagnoses.retain(|it| {
+            (it.rank, it.subject(), &it.draft.statement)
+                != (diagnosis.rank, diagnosis.subject(), &diagnosis.draft.statement)
+        });
+        diagnoses.insert(0, diagnosis.clone());
+    }
+    let end = chain.leaves().find(|wait| !wait.is_guess && !wait.is_for_service && wait.on.stamped.is_some());
 
     let since = life.deleted().map_or(Time::MIN, |deleted| deleted - SECOND * 5);
     let mut remarks: Vec<_> =
         case.remarks.about(&life, Span::new(since, Time::MAX)).into_iter().map(|said| said.remark).collect();
     remarks.drain(..remarks.len().saturating_sub(MAX_REMARKS));
-
     let mut others: Vec<_> =
         case.lives.namesakes(&life.key).iter().filter(|other| **other != life).cloned().collect();
     others.sort_by_key(|other| (other.born.micros() - life.born.micros()).abs());
@@ -58,28 +75,47 @@ pub fn why(inquiry: &Inquiry, question: &ObjectQuestion) -> Result<Verdict, Answ
                 .to_owned(),
         );
     }
-    let coverage = coverage(case, &life, &examined);
     Ok(Verdict {
         object: life.object.clone(),
         state: life.state(),
-        headline: headline(case, &life),
-        cause: None,
-        unexplained: None,
-        data: None,
+        headline: case.text(&headline(case, &life)),
+        unexplained: (is_stuck && root.is_none())
+            .then(|| unexplained(case, end.map_or(&life, |wait| &wait.on))),
+        cause: root.map(|root| root.cause(case, &life)),
+        data: life.asked.and_then(|_| data_fate(case, &life)).map(|fate| case.text(&fate.statement)),
         at,
         created_at: life.is_birth_known.then_some(life.born),
         created_by: case.creations.of(&life).map(|request| case.actors.of(&request)),
         gone_at: life.gone_at(),
         deletion: deletion(case, &life),
         finalizers: finalizers(case, &life),
-        blockers: chain.blockers(at),
-        progress: case.stalls.describe_progress(&life),
-        findings,
+        blockers: chain.links.iter().map(|link| blocker(case, link, at)).collect(),
+        progress: case.stalls.describe_progress(&life).map(|it| case.text(&it)),
+        findings: ranking::findings(&ranking::merge(diagnoses), case.record.clock()),
         remarks,
         other_lives: others.iter().map(|other| summary(inquiry, other)).collect(),
         notes,
-        coverage,
+        coverage: coverage(case, &life, &examined),
     })
+}
+
+fn blocker(case: &Case, ChainLink { wait, depth, is_leaf }: &ChainLink, at: Time) -> Blocker {
+    let state = wait.on.state_at(at);
+    Blocker {
+        object: wait.on.object.clone(),
+        waited_on_by: wait.waiter.object.clone(),
+        finalizer: wait.finalizer.clone(),
+        reason: case.text(&wait.reason),
+        confidence: Some(wait.confidence),
+        leaf: *is_leaf,
+        state,
+        held_by: if state == State::Terminating {
+            wait.on.shape_at(at).finalizers.clone()
+        } else {
+            Vec::new()
+        },
+        depth: *depth,
+    }
 }
 
 fn coverage(case: &Case, life: &Life, examined: &[Rc<Life>]) -> Covered {
@@ -97,60 +133,50 @@ fn coverage(case: &Case, life: &Life, examined: &[Rc<Life>]) -> Covered {
     coverage
 }
 
-fn headline(case: &Case, life: &Life) -> String {
-    let object = &life.object;
+fn headline(case: &Case, life: &Life) -> Statement {
+    let object = Fact::located(&life.object);
     let Some(attribution) = case.deletions.of(life) else {
         return match life.turns.is_empty() || case.record.now() - life.until > SECOND * 10 {
-            true => format!("{object} may still be live: the record shows no deletion of it"),
-            false => format!("{object} is live: nobody has asked for its deletion"),
+            true => say!("{} may still be live: the record shows no deletion of it", object),
+            false => say!("{} is live: nobody has asked for its deletion", object),
         };
     };
-    let when = match attribution.window.filter(|window| window.length() >= SECOND) {
-        Some(window) => format!("between {} and {}", clock(window.from), clock(window.to)),
-        None => format!("at {}", clock(attribution.at)),
+    let Some(gone) = life.gone else {
+        return say!("{} has been Terminating for {}", object, life.until - attribution.at);
     };
-    match (life.gone, life.stamped) {
-        (None, _) => format!("{object} has been Terminating for {}", spoken(life.until - attribution.at)),
-        (Some(gone), Some(_)) if gone.length() >= SECOND => {
-            format!("{object} was deleted {when}{}, and had gone by {}", attribution.by(), clock(gone.to))
-        }
-        (Some(gone), Some(_)) if gone.from - attribution.at >= SECOND => {
-            format!(
-                "{object} was deleted {when}{}, and went {} later",
-                attribution.by(),
-                spoken(gone.from - attribution.at)
-            )
-        }
-        _ => format!("{object} was deleted {when}{}", attribution.by()),
-    }
+    let when = match attribution.window.filter(|window| window.length() >= SECOND) {
+        Some(window) => say!("between {} and {}", window.from, window.to),
+        None => say!("at {}", attribution.at),
+    };
+    let end = life.stamped.and_then(|_| match gone.length() >= SECOND {
+        true => Some(say!(", and had gone by {}", gone.to)),
+        false => (gone.from - attribution.at >= SECOND)
+            .then(|| say!(", and went {} later", gone.from - attribution.at)),
+    });
+    say!("{} was deleted {}{}{}", object, when, by(attribution.request.as_deref()), end)
 }
 
-/// The findings for a life, its blockers and its family; the lives examined; and whether some were left out.
-fn findings(case: &Case, life: &Rc<Life>, chain: &Chain) -> (Vec<Finding>, Vec<Rc<Life>>, bool) {
+/// What the rules find of a life, its blockers and its family; the lives examined; and whether some were left out.
+fn diagnose(
+    examiner: &Examiner<'_>,
+    case: &Case,
+    life: &Rc<Life>,
+    chain: &Chain,
+) -> (Vec<Diagnosis>, Vec<Rc<Life>>, bool) {
     // A stall that is over is explained by what it waited for then.
-    let earlier = case
-        .stalls
-        .of(life)
-        .filter(|stall| stall.to.is_some())
-        .map(|stall| case.waits.chain(life, stall.onset))
-        .unwrap_or_default();
+    let ended = case.stalls.of(life).filter(|stall| stall.to.is_some());
+    let earlier = ended.map(|stall| Chain::of(&case.waits, life, stall.onset)).unwrap_or_default();
     let links = || chain.links.iter().chain(&earlier.links).filter(|link| !link.wait.is_for_service);
     let blockers: Vec<_> =
         links().filter(|it| it.is_leaf).chain(links()).map(|link| link.wait.on.clone()).collect();
+
     let family = family(&case.ties, life, Span::ALL);
     let mut relatives: Vec<_> = family.members.into_iter().map(|member| member.life).collect();
     // What a blocker lacks or has lost explains the wait too.
-    relatives.extend(
-        blockers
-            .iter()
-            .take(10)
-            .filter(|it| it.stamped.is_some())
-            .flat_map(|it| case.ties.label_children(it, it.span())),
-    );
+    let held = blockers.iter().take(10).filter(|it| it.stamped.is_some());
+    relatives.extend(held.flat_map(|it| case.ties.label_children(it, it.span())));
     relatives.extend(case.lives.successor(life));
-    relatives.sort_by_key(|relative| {
-        std::cmp::Reverse((relative.state() == State::Terminating, relative.deleted()))
-    });
+    relatives.sort_by_key(|relative| Reverse((relative.state() == State::Terminating, relative.deleted())));
 
     let mut seen = HashSet::new();
     let mut examined: Vec<_> = [life]
@@ -163,49 +189,53 @@ fn findings(case: &Case, life: &Rc<Life>, chain: &Chain) -> (Vec<Finding>, Vec<R
     let is_partial = family.truncated || examined.len() > MAX_EXAMINED;
     examined.truncate(MAX_EXAMINED);
 
-    let mut all = Vec::new();
-    for other in &examined {
-        let mut own = rules::findings(case, other);
-        if other != life {
-            let is_explained = own.iter().any(|it| {
-                it.rule != STALLED_FINALIZER && it.severity > Severity::Info && rules::explains_a_wait(it)
-            });
-            let merely_waits = || chain.links.iter().any(|link| link.wait.waiter == *other);
-            let is_told = blockers.contains(other) && (is_explained || merely_waits());
-            own.retain(|finding| {
-                finding.rule != PLATFORM_DELETION && !(finding.rule == STALLED_FINALIZER && is_told)
-            });
-        }
+    let owners = case.ties.owners(life, life.until);
+    let above: Vec<_> = owners.iter().flat_map(|owner| case.ties.owners(owner, life.until)).collect();
+    let mut all = examiner.examine(life, |_| true);
+    for other in &examined[1..] {
+        let is_near =
+            owners.contains(other) || above.contains(other) || blockers.iter().take(10).any(|it| it == other);
+        // Why a relative was deleted is its own affair, unless that was a fault.
+        let is_chosen = |rule: &Rule| (rule.role != Role::Churn || is_near) && rule.severity > Severity::Info;
+        let mut own = examiner.examine(other, is_chosen);
+        let is_explained = own.iter().any(|it| it.rule.role != Role::Stall && it.explains_a_wait());
+        let merely_waits =
+            || chain.links.iter().any(|link| link.wait.waiter == *other && !link.wait.is_guess);
+        let is_told = blockers.contains(other) && (is_explained || merely_waits());
+        own.retain(|it| {
+            if it.rule.role == Role::Stall {
+                !is_told
+            } else {
+                it.is_fault() || it.rule.role != Role::Deletion
+            }
+        });
         all.extend(own);
     }
     for earlier in case.cascades.of(life).iter().filter(|it| *it != life) {
-        all.extend(rules::findings(case, earlier).into_iter().filter(rules::explains_a_deletion));
+        all.extend(examiner.examine(earlier, |rule| rule.role == Role::Deletion));
     }
     // A sibling is no family, but what happens to it may be about this object.
-    let siblings = case
-        .ties
-        .owners(life, life.until)
-        .into_iter()
-        .flat_map(|owner| case.ties.dependents(&owner, life.span()));
-    for sibling in siblings
-        .filter(|it| it.asked.is_some() && it.key.resource != life.key.resource && seen.insert(it.id.clone()))
-        .take(50)
-    {
-        all.extend(
-            rules::findings(case, &sibling)
-                .into_iter()
-                .filter(|it| it.rule != PLATFORM_DELETION && it.objects.contains(&life.object)),
-        );
+    let siblings = owners.iter().flat_map(|owner| case.ties.dependents(owner, life.span()));
+    let siblings = siblings.filter(|it| {
+        it.asked.is_some() && it.key.resource != life.key.resource && seen.insert(it.id.clone())
+    });
+    for sibling in siblings.take(50) {
+        let found =
+            examiner.examine(&sibling, |rule| rule.role != Role::Churn && rule.severity > Severity::Info);
+        all.extend(found.into_iter().filter(|it| it.draft.objects.contains(&life.object)));
     }
-    rules::rank(&mut all);
-    rules::fold(&mut all);
-    // Its own stall comes before those of what waits for it, whose advice is only to look here.
-    let is_stall = |it: &Finding| it.rule == STALLED_FINALIZER && it.severity > Severity::Info;
-    let own = all
+    ranking::rank(&mut all);
+    // The stall at the end of the chain comes before those that wait for it, whose advice is only to look there.
+    let end = chain
+        .leaves()
+        .find(|wait| wait.on.stamped.is_some() && !wait.is_for_service)
+        .map_or(life, |wait| &wait.on);
+    let is_stall = |it: &Diagnosis| it.rule.role == Role::Stall && it.is_fault();
+    if let Some((first, own)) = all
         .iter()
-        .position(|it| is_stall(it) && it.objects[0] == life.object)
-        .filter(|_| chain.links.is_empty());
-    if let Some((first, own)) = all.iter().position(is_stall).zip(own) {
+        .position(is_stall)
+        .zip(all.iter().position(|it| is_stall(it) && *it.subject() == end.object))
+    {
         all[first..=own].rotate_right(1);
     }
     (all, examined, is_partial)

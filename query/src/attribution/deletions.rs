@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use kinquest_model::answer::{Citation, Confidence, Statement, Via, short_user};
+use kinquest_model::answer::{Citation, Confidence, Statement, Via};
 use kinquest_model::{Request, Span, Time};
 
 use super::infer::Inference;
@@ -24,14 +24,6 @@ pub struct Attribution {
 }
 
 impl Attribution {
-    /// ` by USER`, or nothing where the deleter is unknown.
-    pub fn by(&self) -> String {
-        self.request
-            .as_ref()
-            .map(|request| format!(" by {}", short_user(request.username())))
-            .unwrap_or_default()
-    }
-
     /// Whether it followed from the deletion of an owner, a Namespace or a CRD.
     pub fn is_cascade(&self) -> bool {
         matches!(self.via, Via::GarbageCollection | Via::Namespace | Via::Crd)

@@ -3,25 +3,26 @@
 use std::rc::Rc;
 use std::time::Duration;
 
-use kinquest_model::answer::{Actor, HandlerState, short_user};
+use kinquest_model::answer::{Actor, EntryKind, HandlerState, Statement};
 use kinquest_model::{
-    Change, GroupResource, Limit, ObjectKey, Request, RequestFilter, Span, Time, service_account,
+    GroupResource, Limit, ObjectKey, Request, RequestFilter, Span, Time, say, service_account,
 };
 
 use super::actors::Actors;
-use super::authors::{Authors, Edit};
+use super::crashes::{Crash, crash};
 use super::deletions::Deletions;
-use super::handlers::Identified;
+use super::edits::{Deed, Edits};
+use super::handlers::Suspect;
+use super::telling::when_deleted;
 use crate::lives::{Life, Lives, Ties, condition};
-use crate::record::{Chronicle, Reading};
-use crate::wording::clock;
+use crate::record::Chronicle;
 
 /// A handler is alive if it was heard from within this long.
 const RECENTLY: Duration = Duration::from_secs(120);
 
 pub enum Absence {
     Deleted,
-    ScaledToZero(Option<Rc<Request>>),
+    ScaledToZero(Option<Box<Deed>>),
     /// Nothing runs as the account, and the record does not show what did.
     NoPod,
 }
@@ -31,40 +32,33 @@ pub struct Health {
     pub workload: Option<Rc<Life>>,
     /// How it is gone, and since when.
     pub absence: Option<(Absence, Time)>,
+    pub crash: Option<Crash>,
     pub last_request: Option<Rc<Request>>,
 }
 
 impl Health {
     /// A clause that follows the account's name.
-    pub fn phrase(&self, deletions: &Deletions) -> String {
-        let workload = self.workload.as_ref().map(|workload| workload.label()).unwrap_or_default();
-        match (&self.absence, self.state) {
-            (Some((Absence::Deleted, since)), _) => {
-                let by = self
-                    .workload
-                    .as_ref()
-                    .and_then(|it| deletions.of(it))
-                    .map(|it| it.by())
-                    .unwrap_or_default();
-                format!("whose {workload} was deleted at {}{by}", clock(*since))
+    pub fn phrase(&self, deletions: &Deletions) -> Statement {
+        match (&self.absence, &self.workload, &self.crash) {
+            (Some((Absence::Deleted, _)), Some(workload), _) => {
+                say!("whose {} was deleted {}", &workload.object, when_deleted(deletions, workload))
             }
-            (Some((Absence::ScaledToZero(Some(request)), _)), _) => {
-                format!(
-                    "whose {workload} was scaled to zero at {} by {}",
-                    clock(request.received),
-                    short_user(request.username())
-                )
+            (Some((Absence::ScaledToZero(Some(deed)), _)), ..) => {
+                say!("whose {} was scaled to zero {}", &deed.object, deed.when())
             }
-            (Some((Absence::ScaledToZero(None), _)), _) => format!("whose {workload} is scaled to zero"),
-            (Some((Absence::NoPod, _)), _) => "as which no pod runs".to_owned(),
-            (None, HandlerState::Alive) if self.workload.is_some() => {
-                format!("which is running in {workload}")
+            (Some((Absence::ScaledToZero(None), _)), Some(workload), _) => {
+                say!("whose {} is scaled to zero", &workload.object)
             }
-            (None, HandlerState::Alive) => "which is running".to_owned(),
-            (None, _) if self.workload.is_some() => format!("whose {workload} has no ready pod"),
-            (None, _) => match &self.last_request {
-                Some(request) => format!("which was last heard from at {}", clock(request.received)),
-                None => "which the record does not show running".to_owned(),
+            (Some(_), ..) => say!("as which no pod runs"),
+            (None, _, Some(crash)) => say!("whose {} {}", &crash.patient.object, crash.how.clone()),
+            (None, Some(workload), _) if self.state == HandlerState::Alive => {
+                say!("which is running in {}", &workload.object)
+            }
+            (None, None, _) if self.state == HandlerState::Alive => say!("which is running"),
+            (None, Some(workload), _) => say!("whose {} has no ready pod", &workload.object),
+            (None, None, _) => match &self.last_request {
+                Some(request) => say!("which was last heard from at {}", request.received),
+                None => say!("which the record does not show running"),
             },
         }
     }
@@ -74,12 +68,12 @@ pub struct Vitals {
     pub record: Rc<Chronicle>,
     pub lives: Rc<Lives>,
     pub ties: Rc<Ties>,
-    pub authors: Rc<Authors>,
+    pub edits: Rc<Edits>,
     pub actors: Rc<Actors>,
 }
 
 impl Vitals {
-    pub fn of(&self, handler: &Identified, at: Time) -> Health {
+    pub fn of(&self, handler: &Suspect, at: Time) -> Health {
         let filter = RequestFilter {
             // What retention has carried forward from before the record begins was not its last word.
             span: Span::new(self.record.sight().extent().map_or(Time::MIN, |extent| extent.from), at),
@@ -94,6 +88,7 @@ impl Vitals {
                 state: HandlerState::Unknown,
                 workload: None,
                 absence: None,
+                crash: None,
                 last_request: None,
             };
         };
@@ -108,7 +103,22 @@ impl Vitals {
                     && condition(&self.lives.body_at(pod, at), "Ready")
                         .is_some_and(|it| it["status"] == "True")
             };
-            let is_alive = is_heard || running.iter().any(is_ready);
+            let crash = present.as_ref().and_then(|workload| {
+                let is_its = |pod: &&Rc<Life>| {
+                    pod.is("pods")
+                        && pod.is_live_at(at)
+                        && (*pod == workload
+                            || self.ties.topmost_owner(pod, at).as_ref() == Some(&workload.object))
+                };
+                crash(
+                    &self.lives,
+                    &self.record,
+                    workload,
+                    &running.iter().filter(is_its).cloned().collect::<Vec<_>>(),
+                    at,
+                )
+            });
+            let is_alive = crash.is_none() && (is_heard || running.iter().any(is_ready));
             let no_pod = (!is_alive && present.is_none() && self.lists_pods_of(&handler.user, at))
                 .then_some((Absence::NoPod, Time::MIN));
             let state = if is_alive {
@@ -118,17 +128,17 @@ impl Vitals {
             } else {
                 HandlerState::Unknown
             };
-            return Health { state, workload: present, absence: no_pod, last_request };
+            return Health { state, workload: present, absence: no_pod, crash, last_request };
         }
         absences.sort_by_key(|(_, absence)| absence.as_ref().map(|(_, since)| *since));
         let (workload, absence) =
             absences.pop().map_or((None, None), |(workload, absence)| (Some(workload), absence));
-        Health { state: HandlerState::Gone, workload, absence, last_request }
+        Health { state: HandlerState::Gone, workload, absence, crash: None, last_request }
     }
 
     /// The workloads that are or were the handler: the one that its token names and any made again under
     /// that name, or else all that run as its account. `None` if those are plainly other programs.
-    fn workloads(&self, handler: &Identified, running: &[Rc<Life>], at: Time) -> Option<Vec<Rc<Life>>> {
+    fn workloads(&self, handler: &Suspect, running: &[Rc<Life>], at: Time) -> Option<Vec<Rc<Life>>> {
         let mut tops: Vec<Rc<Life>> = Vec::new();
         for life in running.iter().filter(|life| life.born <= at) {
             let top = self
@@ -167,22 +177,15 @@ impl Vitals {
                 workload.turns.iter().any(|turn| turn.shape.finalizers.iter().any(|it| it == "orphan"));
             return (!is_orphaned).then_some((Absence::Deleted, deleted));
         }
-        let is_zero = |body: &serde_json::Value| body["spec"]["replicas"] == 0;
-        if !is_zero(&self.lives.body_at(workload, at)) {
+        if self.lives.body_at(workload, at)["spec"]["replicas"] != 0 {
             return None;
         }
-        let recent = self.record.revisions(
-            &workload.id,
-            kinquest_model::Pick::Within { span: Span::new(Time::MIN, at), limit: 30 },
-        );
-        let scaled = recent
-            .iter()
-            .rev()
-            .take_while(|it| it.body.as_ref().is_some_and(|body| is_zero(&body.value())))
-            .last();
-        let scaled = scaled.filter(|revision| revision.is_prompt() && revision.change == Change::Modified);
-        let request = scaled.and_then(|revision| self.authors.maker(workload, revision, Edit::Other));
-        Some((Absence::ScaledToZero(request), scaled.map_or(Time::MIN, |revision| revision.time)))
+        let scaled = self
+            .edits
+            .last(workload, at, |field| field.path == "spec.replicas")
+            .filter(|it| it.kind == EntryKind::Changed);
+        let since = scaled.as_ref().map_or(Time::MIN, |deed| deed.at);
+        Some((Absence::ScaledToZero(scaled.map(Box::new)), since))
     }
 
     /// Whether the record would show a pod of this account if there were one.

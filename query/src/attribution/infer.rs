@@ -2,12 +2,11 @@
 
 use std::rc::Rc;
 
-use kinquest_model::answer::{Fact, Remark, Statement, Via};
+use kinquest_model::answer::{Fact, Remark, Statement, Via, clipped};
 use kinquest_model::{Span, Time, say};
 
 use crate::lives::{Life, Lives, Remarks, Ties, condition, deletion_version, precedes, version};
 use crate::record::{SECOND, USUAL_DELIVERY, is_built_in};
-use crate::wording::clipped;
 
 pub struct Inference {
     pub lives: Rc<Lives>,

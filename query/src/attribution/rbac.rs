@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use crate::lives::{Life, Lives};
 use crate::memo::Memo;
+use crate::record::SECOND;
 
 const CLUSTER_BINDINGS: &str = "clusterrolebindings.rbac.authorization.k8s.io";
 const BINDINGS: &str = "rolebindings.rbac.authorization.k8s.io";
@@ -50,7 +51,7 @@ pub fn subjects(binding: &Life, at: Time) -> Vec<String> {
 
 pub struct Rbac {
     lives: Rc<Lives>,
-    grantees: Memo<(GroupResource, String), Updaters>,
+    grantees: Memo<(GroupResource, String, Time), Updaters>,
 }
 
 impl Rbac {
@@ -69,8 +70,8 @@ impl Rbac {
         }
     }
 
-    /// The bindings that ever named a user and reach into a namespace.
-    pub fn bindings_of(&self, user: &str, namespace: &str) -> Vec<Rc<Life>> {
+    /// The bindings that ever named a user and reach into a namespace, or into any.
+    pub fn bindings_of(&self, user: &str, namespace: Option<&str>) -> Vec<Rc<Life>> {
         let mut links = vec![Link::Reference { namespace: String::new(), name: user.to_owned() }];
         links.extend(
             service_account(user)
@@ -87,14 +88,18 @@ impl Rbac {
         found.retain(|binding| {
             let names_user =
                 binding.turns.iter().any(|turn| subjects(binding, turn.time()).iter().any(|it| it == user));
-            names_user && (binding.key.namespace.is_empty() || binding.key.namespace == namespace)
+            names_user
+                && (binding.key.namespace.is_empty()
+                    || namespace.is_none_or(|it| it == binding.key.namespace))
         });
         found
     }
 
     /// The service accounts outside Kubernetes' own that may update an object.
     pub fn updaters(&self, key: &ObjectKey, at: Time) -> Updaters {
-        self.grantees.get(&(key.resource.clone(), key.namespace.clone()), || {
+        // Many objects ask about one moment or nearly so, and each must get the same answer whoever asked first.
+        let at = at.whole_second() + SECOND;
+        self.grantees.get(&(key.resource.clone(), key.namespace.clone(), at), || {
             let mut bindings = self.lives.existing(CLUSTER_BINDINGS, None, at);
             if !key.namespace.is_empty() {
                 bindings.extend(self.lives.existing(BINDINGS, Some(&key.namespace), at));

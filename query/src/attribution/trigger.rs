@@ -1,175 +1,175 @@
-//! Why Kubernetes itself deleted something.
+//! What made Kubernetes, a sync tool or an operator delete something.
 
 use std::rc::Rc;
 use std::time::Duration;
 
-use kinquest_model::answer::{Via, short_user};
-use kinquest_model::{Pick, Span, Time};
-use serde::Deserialize;
-use serde_json::Value;
-use serde_json::value::RawValue;
+use kinquest_model::answer::{Fact, Mechanism, Statement};
+use kinquest_model::{Request, Span, Time, say};
 
-use super::authors::{Authors, Edit};
+use super::cascade::Cascades;
 use super::deletions::Deletions;
-use super::infer::{Inference, disruption};
-use crate::lives::{Life, Lives, Ties};
-use crate::record::{Chronicle, Reading, SECOND};
-use crate::wording::{clock, listed};
+use super::edits::{Deed, MAX_SEARCHED};
+use super::motives::{Hop, Motive, Motives};
+use super::platform::Platform;
+use super::telling::{deletion_deed, when_deleted};
+use super::tracking::{Release, Tracker, Trackers};
+use crate::lives::{Creations, Life, Ties, cite_state};
+use crate::record::Reading;
 
-#[derive(Deserialize)]
-struct Workload<'a> {
-    #[serde(borrow)]
-    spec: Wishes<'a>,
-}
-
-/// The template stays text, since `check` reads these for every pod that was ever replaced.
-#[derive(Deserialize)]
-struct Wishes<'a> {
-    replicas: Option<i64>,
-    #[serde(borrow)]
-    template: Option<&'a RawValue>,
-}
-
-impl Wishes<'_> {
-    /// A dump spells the same template differently from the watch.
-    fn has_template_of(&self, other: &Wishes<'_>) -> bool {
-        let (own, other) = (self.template.map(RawValue::get), other.template.map(RawValue::get));
-        let parsed = |text: Option<&str>| serde_json::from_str::<Value>(text?).ok();
-        own == other || parsed(own) == parsed(other)
-    }
-}
+/// A sync tool may note the revision that it applied this long after pruning.
+const REPORTING: Duration = Duration::from_secs(60);
+const SYNC: Duration = Duration::from_secs(600);
 
 pub struct Triggers {
-    pub record: Rc<Chronicle>,
-    pub lives: Rc<Lives>,
+    pub creations: Rc<Creations>,
     pub ties: Rc<Ties>,
-    pub authors: Rc<Authors>,
-    pub inference: Rc<Inference>,
     pub deletions: Rc<Deletions>,
+    pub trackers: Rc<Trackers>,
+    pub motives: Rc<Motives>,
+    pub cascades: Rc<Cascades>,
+    pub platform: Rc<Platform>,
 }
 
 impl Triggers {
-    /// A clause such as "it was preempted…", where the platform deleted the object for a reason of its own.
-    pub fn of(&self, life: &Life) -> Option<String> {
-        let attribution = self.deletions.of(life).filter(|it| !it.is_cascade())?;
-        let at = attribution.at;
-        let disruption = disruption(life);
-        let says = disruption.as_ref().map(|(_, message)| format!(" ({message})")).unwrap_or_default();
-        let node = life.node_name().unwrap_or("its node");
-        let part = attribution.request.as_ref().map(|request| request.platform_part());
-        let owner = self.ties.controller(life, at);
-        let by_event = || part.is_none() && self.inference.deletion_event(life).is_some();
-        Some(match (part.flatten(), disruption.as_ref().map(|(reason, _)| reason.as_str())) {
-            _ if attribution.via == Via::Eviction => match self.is_cordoned(life, at) {
-                true => format!("it was evicted while Node/{node} was cordoned, as in a drain"),
-                false => "it was evicted through the Eviction API".to_owned(),
-            },
-            _ if part == Some(None) => return None,
-            (Some("kube-scheduler"), _) | (_, Some("PreemptionByScheduler")) => {
-                format!("the scheduler preempted it for a pod of higher priority{says}")
+    /// Its own motive, or else that of the first deletion of its cascade.
+    pub fn of(&self, life: &Rc<Life>) -> Option<Statement> {
+        let cascade = self.cascades.of(life);
+        let own = self.own(life).map(|motive| motive.statement);
+        let first = cascade.first().filter(|first| *first != life);
+        let inherited = first.and_then(|first| Some((first, self.own(first)?.statement)));
+        match (own, inherited) {
+            (own, None) => own,
+            (own, Some((first, motive))) => {
+                let began = say!(
+                    "{} was deleted {}, because {}",
+                    &first.object,
+                    when_deleted(&self.deletions, first),
+                    motive
+                );
+                Some(match own.filter(|_| cascade.len() > 2) {
+                    Some(own) => say!("{}; {}", own, began),
+                    None => began,
+                })
             }
-            (Some("pod-garbage-collector"), _) | (_, Some("DeletionByPodGC")) => {
-                match life.body()["status"]["phase"].as_str() {
-                    Some("Succeeded" | "Failed") if disruption.is_none() => {
-                        "it had finished, and the pod garbage collector keeps only so many".to_owned()
-                    }
-                    _ => format!(
-                        "the pod garbage collector removed it because Node/{node} is gone or out of service"
-                    ),
-                }
+        }
+    }
+
+    fn own(&self, life: &Life) -> Option<Motive> {
+        self.platform.motive(life).or_else(|| self.of_tool(life)).or_else(|| self.of_controller(life))
+    }
+
+    /// For what a sync tool deleted: what tracked it, and what changed there.
+    pub fn of_tool(&self, life: &Life) -> Option<Motive> {
+        let request = self.deletions.of(life)?.request.clone()?;
+        let release = self.trackers.release(life, &request).map(|it| release_motive(&it, &request));
+        let Some(tracker) = self.trackers.of(life, &request) else { return release };
+        let (at, object) = (request.received, &tracker.life.object);
+        let tracks = |link| Hop::new(object, Mechanism::Tracking, link);
+        let mut motive = if self.deletions.asked_at(&tracker.life).is_some_and(|asked| asked <= at) {
+            let when = when_deleted(&self.deletions, &tracker.life);
+            Motive {
+                statement: say!("{}, which tracked it, was deleted {}", object, when.clone()),
+                deed: deletion_deed(&self.deletions, &tracker.life),
+                path: vec![tracks(say!("tracked it, and was deleted {}", when))],
+                evidence: self.deletions.cite_deletion(&tracker.life),
             }
-            (Some("node-controller" | "taint-eviction-controller"), _)
-            | (_, Some("DeletionByTaintManager"))
-                if life.is("pods") =>
-            {
-                format!("it does not tolerate {} on Node/{node}", self.evicting_taints(life, at))
-            }
-            (Some("ttl-after-finished-controller"), _) => {
-                match &life.body()["spec"]["ttlSecondsAfterFinished"] {
-                    Value::Number(seconds) => {
-                        format!("it had finished, and its ttlSecondsAfterFinished of {seconds} ran out")
-                    }
-                    _ => "it had finished, and its ttlSecondsAfterFinished ran out".to_owned(),
-                }
-            }
-            (Some("cronjob-controller"), _) => {
-                "its CronJob replaced it or keeps only so many finished Jobs".to_owned()
-            }
-            (Some("deployment-controller"), _) => {
-                "its Deployment keeps only so many old ReplicaSets (revisionHistoryLimit)".to_owned()
-            }
-            (Some("job-controller"), _) => {
-                "its Job had finished, was suspended, or had more pods than its parallelism".to_owned()
-            }
-            (Some("persistent-volume-binder"), _) => {
-                "its claim was gone, and its reclaim policy is Delete".to_owned()
-            }
-            (
-                Some(
-                    "replicaset-controller"
-                    | "replication-controller"
-                    | "statefulset-controller"
-                    | "daemon-set-controller",
+        } else if let Some((source, deed)) = self.motives.change_behind_sync(&tracker.life, life, at) {
+            let is_own = source == tracker.life;
+            let mut motive = self.motives.trace(
+                &source,
+                deed,
+                if is_own { Mechanism::Tracking } else { Mechanism::Reference },
+            );
+            motive.path.extend((!is_own).then(|| tracks(say!("tracked it"))));
+            Motive { statement: say!("{} no longer had it once {}", object, motive.statement), ..motive }
+        } else {
+            let moved = self.new_revision(&tracker, life, at);
+            let statement = match &moved {
+                Some(deed) => say!(
+                    "{} no longer had it once its source moved to another revision ({})",
+                    object,
+                    deed.what()
                 ),
-                _,
-            ) => self.workload_change(life, owner.as_deref(), at),
-            (None, _) if by_event() => self.workload_change(life, owner.as_deref(), at),
-            _ => return None,
+                None => say!(
+                    "{} no longer had it; the record shows no change to that, so look in its source",
+                    object
+                ),
+            };
+            let evidence = moved.and_then(|deed| deed.citation).into_iter().collect();
+            Motive { statement, deed: None, path: vec![tracks(say!("tracked it"))], evidence }
+        };
+        motive.statement = motive.statement.and(release.map(|it| say!("; {}", it.statement)));
+        Some(motive)
+    }
+
+    fn new_revision(&self, tracker: &Tracker, life: &Life, at: Time) -> Option<Deed> {
+        let alterations = self.motives.edits.within(
+            &tracker.life,
+            Span::new((at - SYNC).max(life.born), at + REPORTING),
+            MAX_SEARCHED,
+        );
+        let moves = alterations.iter().filter_map(|alteration| {
+            let field = tracker.revision_fields.iter().find_map(|path| alteration.field(path));
+            Some((alteration, field.filter(|it| it.before.is_some() && it.after.is_some())?))
+        });
+        let (alteration, field) =
+            moves.min_by_key(|(it, _)| (it.revision.time.micros() - at.micros()).abs())?;
+        Some(self.motives.edits.deed(&tracker.life, alteration, [field]))
+    }
+
+    /// For what an operator deleted from under a live owner, and what `kubectl apply` pruned.
+    pub fn of_controller(&self, life: &Life) -> Option<Motive> {
+        let request = self.deletions.of(life)?.request.clone().filter(|it| it.platform_part().is_none())?;
+        if let Some(apply) = self.trackers.applying(life, &request) {
+            let statement = say!(
+                "it was probably pruned by `kubectl apply --prune`, which had just applied others with its labels"
+            );
+            return Some(Motive {
+                evidence: vec![apply.cite(&self.ties.record.kinds().reference(&apply.key, ""))],
+                ..statement.into()
+            });
+        }
+        // Only the controller that made it is known to follow its owner's wishes.
+        let creator = self.creations.of(life);
+        if !request.is_controller() || creator.is_some_and(|it| it.username() != request.username()) {
+            return None;
+        }
+        let (at, mut owners) = (request.received, self.ties.owners(life, request.received));
+        owners.retain(|owner| owner.is_live_at(at));
+        owners.iter().find_map(|owner| {
+            let deed = self.motives.change_behind(owner, life, at, false)?;
+            let is_own = deed.request.as_ref().is_some_and(|it| it.received > at);
+            (!is_own).then(|| self.motives.trace(owner, deed, Mechanism::Owner))
         })
     }
+}
 
-    fn workload_change(&self, life: &Life, owner: Option<&Life>, at: Time) -> String {
-        let Some(owner) = owner.filter(|_| life.is("pods")) else {
-            return "its controller no longer wanted it".to_owned();
-        };
-        let recent = self.record.revisions(
-            &owner.id,
-            Pick::Within { span: Span::new(at - Duration::from_secs(600), at + SECOND / 10), limit: 12 },
-        );
-        let wishes: Vec<_> = recent
-            .iter()
-            .filter_map(|it| {
-                Some((it, serde_json::from_str::<Workload>(it.body.as_ref()?.text()).ok()?.spec))
-            })
-            .collect();
-        let latest = wishes.windows(2).rev().find_map(|pair| {
-            let ((_, old), (revision, new)) = (&pair[0], &pair[1]);
-            match old.replicas.zip(new.replicas).filter(|(old, new)| new < old) {
-                Some((old, new)) => Some((*revision, format!("was scaled down from {old} to {new}"))),
-                None => (!new.has_template_of(old))
-                    .then(|| (*revision, "is rolling out a new pod template".to_owned())),
-            }
-        });
-        let Some((revision, change)) = latest else {
-            return format!("{} was replacing it or scaling down", owner.label());
-        };
-        let maker = self.authors.maker(owner, revision, Edit::Other);
-        let by = match (&maker, self.ties.controller(owner, at)) {
-            (Some(maker), _) if maker.platform_part() != Some("deployment-controller") => {
-                format!(" by {}", short_user(maker.username()))
-            }
-            (_, Some(deployment)) => format!(", following {}", deployment.label()),
-            _ => String::new(),
-        };
-        format!("{} {change} at {}{by}", owner.label(), clock(revision.time))
-    }
-
-    fn node_spec(&self, pod: &Life, at: Time) -> Value {
-        let node = pod.node_name().and_then(|name| self.lives.named("nodes", "", name, at));
-        node.map(|node| self.lives.body_at(&node, at + SECOND / 10)["spec"].clone()).unwrap_or_default()
-    }
-
-    fn is_cordoned(&self, pod: &Life, at: Time) -> bool {
-        self.node_spec(pod, at)["unschedulable"] == true
-    }
-
-    fn evicting_taints(&self, pod: &Life, at: Time) -> String {
-        let spec = self.node_spec(pod, at);
-        let taints =
-            spec["taints"].as_array().into_iter().flatten().filter(|taint| taint["effect"] == "NoExecute");
-        match listed(taints.filter_map(|taint| taint["key"].as_str())) {
-            keys if keys.is_empty() => "a NoExecute taint".to_owned(),
-            keys => format!("the NoExecute taint {keys}"),
-        }
+fn release_motive(release: &Release, request: &Rc<Request>) -> Motive {
+    let name =
+        if release.name.is_empty() { say!("a release") } else { say!("the release {}", &release.name) };
+    let user = Fact::user(request.username());
+    let during = release.work.as_ref().map(|(_, revision, operation)| {
+        say!("the {} of {} (revision {}) by {}", operation, name.clone(), revision, user)
+    });
+    let statement = match (&release.hook, during) {
+        (Some(hook), Some(during)) => say!("it is a {} hook, which was cleaned up in {}", hook, during),
+        (Some(hook), None) => say!("it is a {} hook of {}, which was cleaned up", hook, name),
+        (None, Some(during)) if release.is_removal => say!("it went with {}", during),
+        (None, Some(during)) => say!("it was dropped in {}", during),
+        (None, None) => say!("it belonged to {}, whose revisions are not in the record", name),
+    };
+    let Some((record, revision, operation)) = &release.work else { return statement.into() };
+    Motive {
+        statement,
+        deed: None,
+        path: vec![Hop::new(
+            &record.object,
+            Mechanism::Tracking,
+            say!("records the {} at revision {}", operation, revision),
+        )],
+        evidence: Vec::from_iter(cite_state(
+            record,
+            format!("revision {revision} of the release {}", release.name),
+        )),
     }
 }

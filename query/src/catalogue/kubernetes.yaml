@@ -73,14 +73,17 @@ finalizers:
   - name: service.kubernetes.io/load-balancer-cleanup
     handler: the cloud controller manager
     waitsFor: the cloud load balancer's deletion
+    waitsOn: []
     leaks: the load balancer is left behind, and its address and firewall rules may be too
   - name: external-provisioner.volume.kubernetes.io/finalizer
     handler: the CSI driver's provisioner
     waitsFor: the disk's deletion by the storage backend (probably)
+    waitsOn: [{by: reference, field: spec.claimRef}]
     leaks: the disk may be left behind
   - name: external-attacher/*
     handler: the CSI driver's attacher
     waitsFor: the volume to be detached from its node
+    waitsOn: [{by: referrer, of: PersistentVolume, kind: VolumeAttachment}]
     leaks: the disk may stay attached to the node
   - name: snapshot.storage.kubernetes.io/pvc-as-source-protection
     handler: the snapshot controller
@@ -101,4 +104,5 @@ finalizers:
   - name: gateway-exists-finalizer.gateway.networking.k8s.io
     handler: the class's Gateway controller
     waitsFor: every Gateway of the class to go (probably)
+    waitsOn: [{by: referrer, kind: Gateway}]
     leaks: its Gateways may be left unmanaged

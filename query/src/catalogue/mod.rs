@@ -1,9 +1,13 @@
 //! What is known of particular finalizers and sync tools. It is data, so that no rule names an operator.
 
+mod marks;
+
 use std::sync::{Arc, LazyLock};
 
 use serde::Deserialize;
 use serde_json::Value;
+
+pub use self::marks::{Mark, Releases, Tracking, WaitTie, WaitsOn};
 
 const BUILT_IN: [&str; 3] =
     [include_str!("kubernetes.yaml"), include_str!("operators.yaml"), include_str!("sync-tools.yaml")];
@@ -22,6 +26,8 @@ struct Layer {
     yaml: String,
     finalizers: Vec<FinalizerEntry>,
     sync_tools: Vec<SyncTool>,
+    pause_marks: Vec<Mark>,
+    class_fields: Vec<Mark>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
@@ -34,11 +40,14 @@ pub struct FinalizerEntry {
     /// kube-controller-manager or the API server handles it.
     #[serde(default)]
     pub platform: bool,
-    /// The usernames that handle it, where those are fixed.
+    /// The usernames that handle it, with `*` for any text.
     #[serde(default)]
     pub accounts: Vec<String>,
     /// A noun phrase that follows "waits for".
     pub waits_for: String,
+    /// The same as data. Without it, what it waits for is inferred.
+    #[serde(default)]
+    pub waits_on: Option<Vec<WaitsOn>>,
     /// A clause that follows "if it is removed by hand,".
     pub leaks: String,
 }
@@ -54,6 +63,8 @@ pub struct SyncTool {
     /// It marks what it manages with any of these keys.
     labels: Vec<String>,
     annotations: Vec<String>,
+    pub tracking: Vec<Tracking>,
+    pub releases: Option<Releases>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -100,6 +111,20 @@ impl Catalogue {
         self.finalizer(finalizer).is_some_and(|entry| entry.platform)
     }
 
+    pub(crate) fn releases(&self) -> impl Iterator<Item = &Releases> {
+        self.layers.iter().rev().flat_map(|layer| &layer.sync_tools).filter_map(|tool| tool.releases.as_ref())
+    }
+
+    /// The entry for a field of an object of an API group that tells its controller to leave it alone.
+    pub(crate) fn pause_mark(&self, group: &str, path: &str) -> Option<&Mark> {
+        self.layers.iter().rev().find_map(|layer| mark_at(&layer.pause_marks, group, path))
+    }
+
+    /// Whether a field says which of several controllers an object is for.
+    pub(crate) fn is_class_field(&self, group: &str, path: &str) -> bool {
+        self.layers.iter().any(|layer| mark_at(&layer.class_fields, group, path).is_some())
+    }
+
     /// The tool that sent a request. An account says more than a user agent, since one tool may embed another.
     pub fn sync_tool(&self, user: &str, user_agent: &str) -> Option<&SyncTool> {
         let any = |patterns: &[String], text| patterns.iter().any(|pattern| wildcard_matches(pattern, text));
@@ -107,6 +132,19 @@ impl Catalogue {
         tools()
             .find(|tool| any(&tool.accounts, user))
             .or_else(|| tools().find(|tool| any(&tool.user_agents, user_agent)))
+    }
+}
+
+fn mark_at<'a>(marks: &'a [Mark], group: &str, path: &str) -> Option<&'a Mark> {
+    marks.iter().find(|mark| {
+        mark.group.as_ref().is_none_or(|it| wildcard_matches(it, group))
+            && mark.path().is_some_and(|it| wildcard_matches(&it, path))
+    })
+}
+
+impl FinalizerEntry {
+    pub fn has_account(&self, user: &str) -> bool {
+        self.accounts.iter().any(|pattern| wildcard_matches(pattern, user))
     }
 }
 
@@ -131,6 +169,11 @@ impl Layer {
             if tool.name.trim().is_empty() || tool.accounts.is_empty() && tool.user_agents.is_empty() {
                 return Err(format!("sync tool {} needs a name, and accounts or userAgents", position + 1));
             }
+        }
+        if self.pause_marks.iter().chain(&self.class_fields).any(|mark| mark.path().is_none()) {
+            return Err(
+                "a pause mark or class field needs exactly one of annotation, label and field".to_owned()
+            );
         }
         Ok(())
     }

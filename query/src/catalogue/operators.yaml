@@ -4,7 +4,9 @@ finalizers:
   # Delivery and packaging
   - name: resources-finalizer.argocd.argoproj.io*
     handler: Argo CD's application controller
+    accounts: ["system:serviceaccount:*:*argocd-application-controller*"]
     waitsFor: the Application's resources to be deleted
+    waitsOn: [{by: listed}]
     leaks: its workloads may keep running unmanaged
   - name: pre-delete-finalizer.argocd.argoproj.io*
     handler: Argo CD's application controller
@@ -21,6 +23,7 @@ finalizers:
   - name: finalizers.fluxcd.io
     handler: the Flux controller for this kind
     waitsFor: what it applied to be pruned, or perhaps a release or an artifact to be removed
+    waitsOn: []
     leaks: applied objects or a Helm release may be left behind
   - name: operators.coreos.com/csv-cleanup
     handler: Operator Lifecycle Manager
@@ -35,10 +38,12 @@ finalizers:
   - name: finalizer.managedresource.crossplane.io
     handler: the resource's Crossplane provider
     waitsFor: the external resource's deletion
+    waitsOn: []
     leaks: the cloud resource is left behind
   - name: in-use.crossplane.io
     handler: the Crossplane provider
     waitsFor: every use of the ProviderConfig to end
+    waitsOn: [{by: referrer}]
     leaks: resources that use it may be unable to finish their own deletion
   - name: composite.apiextensions.crossplane.io
     handler: Crossplane
@@ -66,11 +71,15 @@ finalizers:
     leaks: machines and etcd members may be left behind
   - name: karpenter.sh/termination
     handler: Karpenter
+    accounts: ["system:serviceaccount:*:karpenter"]
     waitsFor: the node to be drained, and probably its instance to be terminated
+    waitsOn: [{by: drain, of: Node}, {by: reference, of: NodeClaim, kind: Node}]
     leaks: the instance may keep running
   - name: karpenter.k8s.aws/termination
     handler: Karpenter
+    accounts: ["system:serviceaccount:*:karpenter"]
     waitsFor: every NodeClaim of the class to go
+    waitsOn: [{by: referrer, kind: NodeClaim}]
     leaks: instance profiles and launch templates are left behind
   - name: ingress.k8s.aws/resources
     handler: the AWS Load Balancer Controller
@@ -171,6 +180,7 @@ finalizers:
   - name: cluster.kubeblocks.io/finalizer
     handler: KubeBlocks
     waitsFor: the cluster's components to be removed
+    waitsOn: [{by: dependent, of: Cluster, kind: Component}]
     leaks: workloads and claims may be left behind
   - name: finalizer.clickhouseinstallation.altinity.com
     handler: the ClickHouse operator
@@ -214,7 +224,9 @@ finalizers:
   # Scaling, batch and monitoring
   - name: finalizer.keda.sh
     handler: KEDA
+    accounts: ["system:serviceaccount:*:keda-operator"]
     waitsFor: its scale loop to stop and, if so configured, the replica count to be restored
+    waitsOn: []
     leaks: the workload may stay at its current scale
   - name: kueue.x-k8s.io/resource-in-use
     handler: Kueue

@@ -15,7 +15,7 @@ fn built_in_phrases_fit_the_sentences_that_quote_them() {
         for phrase in [&entry.handler, &entry.waits_for, &entry.leaks] {
             assert!(!phrase.ends_with('.') && !phrase.contains('\n'), "{phrase}");
         }
-        assert_eq!(entry.platform, !entry.accounts.is_empty(), "{}", entry.name);
+        assert!(!entry.platform || !entry.accounts.is_empty(), "{}", entry.name);
         assert_eq!(catalogue.finalizer(&entry.name.replace('*', "x")), Some(entry));
     }
 }

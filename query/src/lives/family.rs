@@ -78,7 +78,7 @@ impl Growth<'_> {
 
     fn trace_line(&mut self) {
         let (mut up, mut down) = (vec![self.subject.clone()], vec![self.subject.clone()]);
-        for _ in 0..MAX_DEPTH {
+        while (!up.is_empty() || !down.is_empty()) && self.above.len() < MAX_DEPTH {
             up = up.iter().flat_map(|life| self.owners(life)).collect();
             up.retain(|owner| self.line.insert(owner.id.clone()));
             self.above.extend(up.iter().cloned());

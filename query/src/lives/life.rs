@@ -161,13 +161,4 @@ impl Life {
         let node = references.iter().find(|it| it.field == "spec.nodeName").filter(|_| self.is("pods"))?;
         Some(&node.name)
     }
-
-    /// `Kind/name`, for a sentence about an object nearby.
-    pub fn label(&self) -> String {
-        label(&self.object)
-    }
-}
-
-pub fn label(object: &Ref) -> String {
-    format!("{}/{}", object.kind, object.name)
 }

@@ -120,11 +120,18 @@ impl Lives {
         revisions.first().and_then(|it| it.body.as_ref()).map(Json::value).unwrap_or_default()
     }
 
-    /// The latest lives that ever had a finalizer and existed in a span.
-    pub fn holders(&self, finalizer: &str, span: Span, limit: usize) -> Vec<Rc<Life>> {
+    /// The latest lives of a resource that ever had a finalizer and existed in a span.
+    pub fn holders(
+        &self,
+        resource: &GroupResource,
+        finalizer: &str,
+        span: Span,
+        limit: usize,
+    ) -> Vec<Rc<Life>> {
         let alive = Some(span).filter(|span| *span != Span::ALL);
         self.matching(LifeFilter {
             link: Some(Link::Finalizer(finalizer.to_owned())),
+            resource: Some(resource.clone()),
             alive,
             limit: Some(limit),
             ..Default::default()

@@ -3,14 +3,14 @@
 use std::rc::Rc;
 use std::time::Duration;
 
-use kinquest_model::answer::{Citation, CitationKind, Remark};
-use kinquest_model::{LifeFilter, Link, LogLine, Pick, Source, Span, Time};
+use kinquest_model::answer::{Citation, CitationKind, Fact, Remark, Statement, clipped};
+use kinquest_model::{LifeFilter, Link, LogLine, Pick, Source, Span, Time, say};
 use serde_json::Value;
 
-use super::life::Life;
+use super::life::{Life, Turn};
 use super::loader::Lives;
+use super::reports::{Report, reports, time_of};
 use crate::record::{Chronicle, SECOND};
-use crate::wording::clipped;
 
 const MAX_EVENTS: usize = 100;
 const MAX_LOG_LINES: usize = 1_000;
@@ -21,35 +21,8 @@ pub struct Said {
     pub citation: Citation,
 }
 
-pub fn condition<'a>(body: &'a Value, kind: &str) -> Option<&'a Value> {
-    body["status"]["conditions"].as_array()?.iter().find(|condition| condition["type"] == kind)
-}
-
-fn time_of(value: &Value) -> Option<Time> {
-    value.as_str()?.parse().ok()
-}
-
 fn text_of<'a>(values: impl IntoIterator<Item = &'a Value>) -> Option<String> {
     values.into_iter().filter_map(Value::as_str).find(|text| !text.is_empty()).map(str::to_owned)
-}
-
-fn sounds_like_trouble(text: &str) -> bool {
-    let text = text.to_lowercase();
-    let words = [
-        "error",
-        "fail",
-        "denied",
-        "forbidden",
-        "not found",
-        "unable",
-        "cannot",
-        "waiting",
-        "remaining",
-        "blocked",
-        "degraded",
-        "stalled",
-    ];
-    words.iter().any(|word| text.contains(word))
 }
 
 fn said(life: &Life, kind: CitationKind, time: Time, reason: &str, message: &str) -> Said {
@@ -78,41 +51,21 @@ fn said(life: &Life, kind: CitationKind, time: Time, reason: &str, message: &str
     Said { remark, citation }
 }
 
-/// Conditions that report trouble, and the error and message fields that operators put in a status.
-pub fn status_remarks(life: &Life, body: &Value) -> Vec<Said> {
-    let seen = life.last_turn().map_or(life.born, |turn| turn.time());
-    let mut found = Vec::new();
-    for condition in body["status"]["conditions"].as_array().into_iter().flatten() {
-        let (kind, message) = (
-            condition["type"].as_str().unwrap_or_default(),
-            condition["message"].as_str().unwrap_or_default(),
+/// What an object's status and annotations report.
+fn reported(life: &Life, body: &Value) -> Vec<Said> {
+    let last = life.last_turn();
+    let said = |Report { place, message, since }| {
+        let mut said = said(
+            life,
+            CitationKind::Revision,
+            since.unwrap_or(last.map_or(life.born, Turn::time)),
+            &place,
+            &message,
         );
-        // Some types name the trouble, and are False when all is well.
-        let names_trouble = sounds_like_trouble(kind)
-            || ["Deleti", "Terminat", "Pressure", "Disruption"].iter().any(|it| kind.contains(it));
-        if !message.is_empty() && (condition["status"] == "True") == names_trouble {
-            let time = time_of(&condition["lastTransitionTime"]).unwrap_or(seen);
-            found.push(said(life, CitationKind::Revision, time, kind, message));
-        }
-    }
-    for (field, value) in body["status"].as_object().into_iter().flatten() {
-        let name = field.to_lowercase();
-        let value = value
-            .as_array()
-            .and_then(|items| items.last())
-            .filter(|_| name.contains("error"))
-            .unwrap_or(value);
-        let Some(text) = text_of([value, &value["description"], &value["message"], &value["error"]]) else {
-            continue;
-        };
-        let is_prose = text.contains(' ') && sounds_like_trouble(&text);
-        if name.contains("error") || name.contains("failure") || is_prose {
-            found.push(said(life, CitationKind::Revision, seen, &format!("status.{field}"), &text));
-        }
-    }
-    let version = life.last_turn().map(|turn| turn.revision.resource_version.clone());
-    found.iter_mut().for_each(|said| said.citation.resource_version.clone_from(&version));
-    found
+        said.citation.resource_version = last.map(|turn| turn.revision.resource_version.clone());
+        said
+    };
+    reports(body).into_iter().map(said).collect()
 }
 
 /// Folds remarks that say the same thing, and orders them by when they were last said.
@@ -147,11 +100,30 @@ pub struct Remarks {
 impl Remarks {
     /// Everything said about a life in a span, latest last.
     pub fn about(&self, life: &Life, span: Span) -> Vec<Said> {
-        let mut all = status_remarks(life, &self.lives.body_at(life, span.to));
+        let mut all = reported(life, &self.lives.body_at(life, span.to));
         all.extend(self.events_said(life, span));
         all.extend(self.logs_said(life, span));
         all.sort_by_key(|said| said.remark.to);
         all
+    }
+
+    /// What was said of a life from its stamp to a moment, without what its status had been saying before.
+    pub fn since_stamp(&self, life: &Life, at: Time) -> Vec<Said> {
+        let Some(stamped) = life.stamped else { return Vec::new() };
+        let stamp = life
+            .turns
+            .iter()
+            .find(|turn| turn.shape.deadline.is_some())
+            .filter(|turn| turn.revision.is_prompt());
+        let before = stamp.map(|turn| reports(turn.body()));
+        let is_new = |said: &Said| match &before {
+            _ if said.remark.kind != CitationKind::Revision => said.remark.to >= stamped.whole_second(),
+            // A pod's status is its kubelet's.
+            _ if life.is("pods") => false,
+            Some(before) => before.iter().all(|old| old.message != said.remark.message),
+            None => said.remark.to >= stamped.whole_second(),
+        };
+        self.about(life, Span::new(stamped, at)).into_iter().filter(is_new).collect()
     }
 
     /// The latest trouble that was reported of a life in a span.
@@ -205,7 +177,7 @@ impl Remarks {
                 .unwrap_or(1)
                 .max(1);
             said.remark.from = if said.remark.count > 1 { summary.born.min(to) } else { to };
-            said.remark.is_problem = event["type"] == "Warning";
+            said.remark.is_problem = event["type"].as_str().is_some_and(|it| it != "Normal" && it != "Debug");
             said.remark.speaker = text_of([
                 &event["reportingComponent"],
                 &event["reportingController"],
@@ -287,12 +259,13 @@ fn logged(life: &Life, line: &LogLine) -> Said {
 
 impl Said {
     /// Such as `its status says "…"`.
-    pub fn quoted(&self) -> String {
+    pub fn quoted(&self) -> Statement {
         let source = match self.remark.kind {
-            CitationKind::Event => "an Event says",
-            CitationKind::Log => "its controller logged",
-            _ => "its status says",
+            CitationKind::Event => say!("an Event says"),
+            CitationKind::Log => say!("its controller logged"),
+            _ if self.remark.reason.starts_with("metadata.") => say!("an annotation on it says"),
+            _ => say!("its status says"),
         };
-        format!("{source} “{}”", clipped(&self.remark.message))
+        say!("{} “{}”", source, Fact::quote(&self.remark.message))
     }
 }

@@ -11,7 +11,7 @@ use super::order::precedes;
 use crate::record::{Chronicle, DEFINITIONS, SECOND, is_built_in};
 
 /// How far a chain of owners or waits is followed.
-pub const MAX_DEPTH: usize = 16;
+pub const MAX_DEPTH: usize = 1_000;
 
 /// These take the name of what they serve, so a label with that name does not point at them.
 const NEVER_LABEL_PARENTS: [&str; 12] = [
@@ -180,7 +180,7 @@ impl Ties {
         };
         let mut seen = HashSet::from([life.id.clone()]);
         let (mut ancestors, mut next) = (Vec::new(), parents(life));
-        for _ in 0..MAX_DEPTH {
+        while !next.is_empty() && ancestors.len() < MAX_DEPTH {
             next.retain(|parent| seen.insert(parent.id.clone()));
             ancestors.extend(next.iter().cloned());
             next = next.iter().flat_map(|parent| parents(parent)).collect();
@@ -192,12 +192,13 @@ impl Ties {
     pub fn is_in_teardown(&self, life: &Life, by: Time) -> bool {
         let namespace = (!life.key.namespace.is_empty())
             .then(|| self.lives.named("namespaces", "", &life.key.namespace, life.born));
-        let mut above = self.owners(life, by);
-        for _ in 0..MAX_DEPTH {
-            if above.is_empty() || above.iter().any(|owner| owner.is_deleted_by(by)) {
-                break;
-            }
+        let (mut above, mut seen) = (self.owners(life, by), HashSet::new());
+        while !above.is_empty()
+            && seen.len() < MAX_DEPTH
+            && !above.iter().any(|owner| owner.is_deleted_by(by))
+        {
             above = above.iter().flat_map(|owner| self.owners(owner, by)).collect();
+            above.retain(|owner| seen.insert(owner.id.clone()));
         }
         above.iter().chain(&namespace.flatten()).any(|container| container.is_deleted_by(by))
     }

@@ -2,19 +2,20 @@
 
 use std::rc::Rc;
 
-use kinquest_model::Request;
-use kinquest_model::answer::{Confidence, Severity, short_user};
+use kinquest_model::answer::{Fact, Severity};
+use kinquest_model::say;
 
-use super::advice;
-use super::draft::Draft;
+use super::parts::{Draft, Role, Rule, advice};
+use crate::attribution::{Sign, Suspect};
 use crate::case::Case;
 use crate::lives::{Hold, Life, cite_stamp, last_holds};
 use crate::record::{Reading, is_command_line};
-use crate::wording::clock;
 
-pub fn check(case: &Case, life: &Rc<Life>) -> Vec<Draft> {
-    let holds = last_holds(life);
-    holds
+pub const RULE: Rule =
+    Rule { id: "finalizer-forced", severity: Severity::Warning, role: Role::Harm, check, page: PAGE };
+
+fn check(case: &Case, life: &Rc<Life>) -> Vec<Draft> {
+    last_holds(life)
         .iter()
         .filter(|hold| hold.held(life).is_some())
         .filter_map(|hold| diagnose(case, life, hold))
@@ -22,73 +23,97 @@ pub fn check(case: &Case, life: &Rc<Life>) -> Vec<Draft> {
 }
 
 fn diagnose(case: &Case, life: &Life, hold: &Hold<'_>) -> Option<Draft> {
-    let remover = case
-        .authors
-        .remover(life, hold)
-        .filter(|remover| !remover.is_deletion() && remover.platform_part().is_none())?;
+    let remover =
+        case.authors.remover(life, hold).filter(|it| !it.is_deletion() && it.platform_part().is_none())?;
     let entry = case.catalogue.finalizer(hold.name);
-    let (handler, cited, confidence) = if case.catalogue.is_platform(hold.name) {
+    let suspects = case.handlers.suspects(life, hold.name);
+    // A person whose credentials a controller runs with is still not that controller.
+    let is_the_remover = |suspect: &Suspect| {
+        let is_same_program = suspect
+            .request
+            .as_ref()
+            .is_none_or(|it| is_command_line(&it.user_agent) || !is_command_line(&remover.user_agent));
+        suspect.user == remover.username() && is_same_program
+    };
+    let listed = entry.map(|entry| say!("{} handles it", &entry.handler));
+    let (though, cited, is_sure) = if case.catalogue.is_platform(hold.name) {
         // Some of them are handled by add-ons, such as a cloud's controller manager.
-        let is_add_on =
-            remover.is_controller() && case.handlers.handling(life, hold.name).includes(remover.username());
-        let is_own = is_add_on || remover.username().starts_with("system:serviceaccount:kube-system:");
-        (entry.filter(|_| !is_own)?.handler.clone(), None, Confidence::Correlated)
+        let is_add_on = remover.is_controller()
+            && (suspects.iter().any(is_the_remover)
+                || remover.username().starts_with("system:serviceaccount:kube-system:"));
+        (listed.filter(|_| !is_add_on)?, None, true)
+    } else if suspects.iter().any(is_the_remover)
+        || entry.is_some_and(|it| it.has_account(remover.username()))
+    {
+        return None;
     } else {
-        let handling = case.handlers.handling(life, hold.name);
-        let is_same_program = |handled: &Rc<Request>| {
-            is_command_line(&handled.user_agent)
-                || !is_command_line(&remover.user_agent)
-                || remover.is_controller()
-        };
-        if handling
-            .requests
-            .iter()
-            .any(|handled| handled.username() == remover.username() && is_same_program(handled))
-        {
-            return None;
-        }
-        match handling.requests.first() {
-            Some(handled) => {
-                let cited = handled.cite(&case.record.kinds().reference(&handled.key, ""));
-                (short_user(handled.username()).to_owned(), Some(cited), Confidence::Correlated)
-            }
-            // With no handler in sight, a controller may well be it, and so may whoever put the finalizer there.
-            None if remover.is_controller() => return None,
-            None if entry.is_none()
-                && case
-                    .authors
+        let handler = case.handlers.of(life, hold.name, remover.received).filter(|it| it.sign < Sign::Rights);
+        // A controller that removes a finalizer is likely to be its handler, unless another plainly is.
+        let is_plain = |handler: &Suspect| {
+            let has_added = || {
+                case.authors
                     .adder(life, hold)
-                    .is_none_or(|adder| adder.username() == remover.username()) =>
+                    .is_some_and(|adder| adder.username() == handler.user && !hold.is_initial)
+            };
+            handler.sign <= Sign::Catalogue || (handler.sign == Sign::Status && has_added())
+        };
+        match handler {
+            handler if remover.is_controller() && !handler.as_ref().is_some_and(is_plain) => return None,
+            Some(handler) => {
+                let cited = handler.request.as_ref().map(|it| advice::cite_request(case, it));
+                (say!("{} handles it", Fact::user(&handler.user)), cited, handler.is_seen())
+            }
+            // With no handler in sight, whoever put the finalizer there may be it.
+            None if entry.is_none()
+                && case.authors.adder(life, hold).is_none_or(|it| it.username() == remover.username()) =>
             {
                 return None;
             }
-            None => {
-                (entry.map(|entry| entry.handler.clone()).unwrap_or_default(), None, Confidence::Inferred)
-            }
+            None => (listed.unwrap_or(say!("someone else had put it there")), None, false),
         }
     };
-    let though = if handler.is_empty() {
-        "someone else had put it there".to_owned()
-    } else {
-        format!("{handler} handles it")
-    };
-    let summary = format!(
-        "{} removed {} from {} at {}, though {though}; {}",
-        short_user(remover.username()),
+    let statement = say!(
+        "{} removed {} from {} at {}, though {}; {}",
+        Fact::user(remover.username()),
         hold.name,
-        life.label(),
-        clock(remover.received),
+        &life.object,
+        remover.received,
+        though,
         advice::leak(case, hold.name)
     );
-    let draft = Draft::new(&life.object, remover.received, summary)
-        .severity(Severity::Warning)
-        .confidence(confidence)
-        .ended(Some((remover.completed, format!("{} was removed", hold.name))))
+    let draft = Draft::new(&life.object, remover.received, statement)
+        .correlated_if(is_sure)
+        .ended(Some((remover.completed, say!("{} was removed", hold.name))))
         .citing([remover.cite(&life.object)])
         .citing(cited)
         .citing(cite_stamp(life));
-    Some(draft.next([format!(
-        "look for what was left behind: `kinquest show {}` prints its last state",
-        life.object.arguments()
-    )]))
+    Some(draft.next([advice::look_for_leaks(life)]))
 }
+
+const PAGE: &str = r"# finalizer-forced
+
+Somebody other than its handler removed a finalizer from a terminating object.
+
+The object went, but its cleanup may never have run. The finding says what may have leaked, where the
+catalogue knows.
+
+## When it fires
+
+After the deletion was asked for, a finalizer was removed by an identity that is not its handler. That removal
+itself is no evidence of who the handler is.
+
+## When it stays quiet
+
+- A finalizer that a manifest or a front end added, and that its controller removed.
+- A controller's removal, unless another is plainly the handler: see [finalizers](../finalizers.md).
+
+## Evidence it needs
+
+An audit log at any level, with the watch or with bodies to show the finalizer.
+
+## What to do
+
+- Look for what the cleanup would have removed. `kinquest show` has the object's last state, with any external
+  identifiers.
+- Find out why it was stuck: `kinquest why` still reports that.
+";

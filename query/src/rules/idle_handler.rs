@@ -2,35 +2,40 @@
 
 use std::rc::Rc;
 
-use kinquest_model::answer::{Confidence, HandlerState, Severity, short_user};
-use kinquest_model::{Change, Limit, Pick, Request, RequestFilter, Source, Span, Time, spoken};
+use kinquest_model::answer::{Fact, HandlerState, Severity, State};
+use kinquest_model::{Change, Limit, Pick, Request, RequestFilter, Source, Span, Time, say};
 
-use super::advice;
-use super::draft::Draft;
-use crate::attribution::Identified;
+use super::parts::{Draft, Refusal, Role, Rule, advice};
+use crate::attribution::Suspect;
 use crate::case::Case;
-use crate::lives::{Life, last_holds};
+use crate::lives::{Life, last_holds, sounds_like_waiting};
 use crate::record::{Reading, SECOND, USUAL_DELIVERY};
 use crate::waits::Stall;
-use crate::wording::clock;
 
-pub fn check(case: &Case, life: &Rc<Life>) -> Vec<Draft> {
+pub const RULE: Rule =
+    Rule { id: "idle-handler", severity: Severity::Error, role: Role::LastResort, check, page: PAGE };
+
+fn check(case: &Case, life: &Rc<Life>) -> Vec<Draft> {
     let Some(stall) = case.stalls.of(life) else { return Vec::new() };
     stall.finalizers.iter().filter_map(|finalizer| diagnose(case, life, &stall, finalizer)).collect()
 }
 
 fn diagnose(case: &Case, life: &Rc<Life>, stall: &Stall, finalizer: &str) -> Option<Draft> {
-    let handler = case.handlers.identify_handler(life, finalizer, stall.moment)?;
+    let handler = case.handlers.of(life, finalizer, stall.moment)?;
+    // A dependent that is being deleted may be waited for, even where nothing shows that.
     let mut children = case.ties.dependents(life, stall.span());
-    if children.iter().any(|dependent| dependent.exists_at(stall.moment)) {
-        return None;
-    }
     children.extend(case.ties.label_children(life, stall.span()));
-    if children.iter().any(|child| {
-        child.exists_at(stall.moment)
-            && child.is_deleted_by(stall.moment)
-            && !case.ties.ancestors(life).contains(child)
-    }) {
+    children.extend(case.waits.awaited(life, finalizer, stall.span()).into_iter().map(|it| it.on));
+    let is_leaving = |child: &Rc<Life>| {
+        child.state_at(stall.moment) == State::Terminating && !case.ties.ancestors(life).contains(child)
+    };
+    let has_spoken = || {
+        case.remarks
+            .since_stamp(life, stall.moment)
+            .iter()
+            .any(|it| it.remark.is_problem && !sounds_like_waiting(&it.remark.message))
+    };
+    if !case.waits.of(life, stall.moment).is_empty() || children.iter().any(is_leaving) || has_spoken() {
         return None;
     }
     let last_gone = children
@@ -60,32 +65,39 @@ fn diagnose(case: &Case, life: &Rc<Life>, stall: &Stall, finalizer: &str) -> Opt
     let was_running = case.vitals.of(&handler, since + case.stall_after).state == HandlerState::Alive;
     if health.state != HandlerState::Alive
         || !was_running
-        || !(handler.is_seen || is_heard_since || !is_audited)
+        || !(handler.is_seen() || is_heard_since || !is_audited)
     {
         return None;
     }
 
-    let after = last_gone.map_or("it was stamped".to_owned(), |child| format!("{} went", child.label()));
-    let (has, is) = if is_over { ("made", "was") } else { ("has made", "is") };
-    let mut summary = format!(
-        "{} {is} running and {} {} nothing left to wait for, yet it {has} no attempt in the {} since {after} at {}",
-        short_user(&handler.user),
-        life.label(),
-        if is_over { "had" } else { "has" },
-        spoken(idle.length()),
-        clock(since),
-    );
+    let after = last_gone.map_or(say!("it was stamped"), |child| say!("{} went", &child.object));
+    let (user, object) = (Fact::user(&handler.user), &life.object);
+    let statement = match is_over {
+        true => say!(
+            "{} was running and {} had nothing left to wait for, yet it made no attempt in the {} since {} at {}",
+            user,
+            object,
+            idle.length(),
+            after,
+            since
+        ),
+        false => say!(
+            "{} is running and {} has nothing left to wait for, yet it has made no attempt in the {} since {} at {}",
+            user,
+            object,
+            idle.length(),
+            after,
+            since
+        ),
+    };
     let touch = is_over.then(|| releasing_touch(case, life, &handler, idle)).flatten();
-    if let Some(touch) = &touch {
-        summary += &format!(
+    let statement = statement.and(touch.as_ref().map(|touch| {
+        say!(
             "; confirmed: it acted as soon as {} touched the object, so it had missed a wake-up",
-            short_user(touch.username())
-        );
-    }
-    let wake = format!(
-        "wake the handler with a harmless change: `kubectl annotate {} --overwrite touched=\"$(date +%s)\"`",
-        life.object.arguments()
-    );
+            Fact::user(touch.username())
+        )
+    }));
+    let wake = advice::wake(say!("wake the handler with a harmless change"), object);
     let is_by_another = case.deletions.of(life).is_some_and(|it| {
         !it.is_cascade() && it.request.as_ref().is_some_and(|it| it.username() != handler.user)
     });
@@ -107,15 +119,15 @@ fn diagnose(case: &Case, life: &Rc<Life>, stall: &Stall, finalizer: &str) -> Opt
         None if is_unexpected => Severity::Info,
         _ => Severity::Error,
     };
-    let draft = Draft::of_stall(case, life, stall, summary)
+    let draft = Draft::of_stall(case, life, stall, statement)
         .severity(severity)
-        .confidence(if touch.is_some() { Confidence::Correlated } else { Confidence::Inferred })
+        .correlated_if(touch.is_some())
         .naming(health.workload.iter().chain(last_gone).map(|life| &life.object))
         .citing(last_gone.into_iter().flat_map(|child| case.deletions.cite_deletion(child)))
         .citing(health.last_request.iter().map(|it| it.cite(&case.record.kinds().reference(&it.key, ""))))
         .citing(touch.map(|touch| touch.cite(&life.object)))
         .next([wake])
-        .next(advice::handler_logs(health.workload.as_ref().map(|it| &it.object)));
+        .next(health.workload.as_deref().map(advice::handler_logs));
     Some(draft.next([advice::timeline(&life.object)]))
 }
 
@@ -136,7 +148,7 @@ fn first_attempt(
     case: &Case,
     life: &Life,
     children: &[Rc<Life>],
-    handler: &Identified,
+    handler: &Suspect,
     span: Span,
     is_audited: bool,
 ) -> Option<Time> {
@@ -163,7 +175,7 @@ fn first_attempt(
             .map(|it| it.received)
     });
     let refused = by_handler(RequestFilter { failed: Some(true), ..Default::default() });
-    let refused = refused.iter().filter(|it| super::refuser::Refusal::of(it).is_some()).map(|it| it.received);
+    let refused = refused.iter().filter(|it| Refusal::of(it).is_some()).map(|it| it.received);
     let said = case
         .remarks
         .events_said(life, span)
@@ -181,7 +193,7 @@ fn first_attempt(
 }
 
 /// Someone else's write to the object, just before its handler at last acted.
-fn releasing_touch(case: &Case, life: &Life, handler: &Identified, idle: Span) -> Option<Rc<Request>> {
+fn releasing_touch(case: &Case, life: &Life, handler: &Suspect, idle: Span) -> Option<Rc<Request>> {
     let writes = case.record.requests_on(
         &life.key,
         &["update", "patch"],
@@ -195,3 +207,35 @@ fn releasing_touch(case: &Case, life: &Life, handler: &Identified, idle: Span) -
     acted.iter().find(|write| write.username() == handler.user)?;
     writes.iter().rfind(|write| write.took_effect() && write.username() != handler.user).cloned()
 }
+
+const PAGE: &str = r"# idle-handler
+
+A finalizer's controller is running, has nothing left to wait for, and has not acted.
+
+This is a missed wake-up. The controller looked once, saw something still there, and was not told when that
+went. A touch that has nothing to do with the deletion then releases the object, which confirms the finding.
+
+## When it fires
+
+The handler is alive, meaning that it made a request or renewed a Lease in the last two minutes and its
+workload is not gone. It has made no attempt for `--stall-after` since the last thing that it waited for went.
+
+## When it stays quiet
+
+- Any other rule explains the wait: this is the diagnosis of last resort.
+- The object waits for something, or a dependent of it is still being deleted.
+- A gap in coverage, across which silence means nothing.
+- A handler that is trying: a request, an Event or a log line about the object counts.
+
+## Evidence it needs
+
+Unbroken coverage of the wait, because the finding rests on nothing happening. An audit log shows that no
+request was made. The watch alone shows only that nothing changed. With a snapshot in place of the watch it is
+`info`, since an upgrade or a dependent that has since gone would not show.
+
+## What to do
+
+- Touch the object, for instance with `kubectl annotate`, so that it is reconciled.
+- In the controller, watch whatever the finalizer waits for, or requeue while it waits.
+- Look for `missing-owner-reference` in the same family: a child without one wakes nobody.
+";

@@ -2,18 +2,20 @@
 
 use std::rc::Rc;
 
-use kinquest_model::answer::{Severity, short_user};
-use kinquest_model::{LifeFilter, Owner, Span};
+use kinquest_model::answer::{Fact, Severity, State};
+use kinquest_model::{LifeFilter, Owner, Span, group_of, say};
 
-use super::advice;
-use super::draft::Draft;
+use super::parts::{Draft, Role, Rule, advice, settings};
 use crate::case::Case;
-use crate::lives::{Life, cite_state};
+use crate::lives::{Life, cite_state, has_any};
 use crate::record::Reading;
+
+pub const RULE: Rule =
+    Rule { id: "missing-owner-reference", severity: Severity::Warning, role: Role::Hang, check, page: PAGE };
 
 const PEERS: usize = 100;
 
-pub fn check(case: &Case, life: &Rc<Life>) -> Vec<Draft> {
+fn check(case: &Case, life: &Rc<Life>) -> Vec<Draft> {
     diagnose(case, life).into_iter().collect()
 }
 
@@ -61,36 +63,61 @@ fn diagnose(case: &Case, life: &Rc<Life>) -> Option<Draft> {
     let parent = could_own.iter().find(|relative| relative.object.kind == owner.kind)?;
     let stall =
         [parent].into_iter().chain(troubled.iter().copied()).find_map(|relative| case.stalls.of(relative));
-    let effect = match (&stall, life.gone) {
-        (Some(_), Some(_)) => "its removal woke no controller that watches what it owns".to_owned(),
-        (Some(_), None) => "it is neither collected nor seen as owned".to_owned(),
-        (None, _) => format!("it was left behind when {} went", troubled[0].label()),
+    // Its peer's owner may have been told to treat what it owns differently.
+    let policy = |owner: &Life| {
+        let is_policy = |path: &str| {
+            has_any(
+                path,
+                &[
+                    "retention",
+                    "retain",
+                    "reclaim",
+                    "deletionpolicy",
+                    "terminationpolicy",
+                    "keep",
+                    "preserve",
+                ],
+            )
+        };
+        settings(owner.body()).into_iter().filter(|(path, _)| is_policy(path)).collect::<Vec<_>>()
     };
-    let made = creation
-        .as_ref()
-        .map(|it| format!(", created by {},", short_user(it.username())))
-        .unwrap_or_default();
-    let summary = format!(
-        "{}{made} has no owner reference to {}, though its peer {} has one to its {}: {effect}",
-        life.label(),
-        parent.label(),
-        peer.label(),
-        owner.kind
+    let is_meant = case.lives.life(&owner.uid).is_some_and(|other| policy(&other) != policy(parent));
+    if is_meant || (parent.is("statefulsets.apps") && life.is("persistentvolumeclaims")) {
+        return None;
+    }
+    let effect = match (&stall, life.gone) {
+        (Some(_), Some(_)) => say!("its removal woke no controller that watches what it owns"),
+        (Some(_), None) => say!("it is neither collected nor seen as owned"),
+        (None, _) => say!("it was left behind when {} went", &troubled[0].object),
+    };
+    let made = creation.as_ref().map(|it| say!(", created by {},", Fact::user(it.username())));
+    let statement = say!(
+        "{}{} has no owner reference to {}, though its peer {} has one to its {}: {}",
+        &life.object,
+        made,
+        &parent.object,
+        &peer.object,
+        &owner.kind,
+        effect
     );
-    let ended = stall.as_ref().and_then(|stall| Some((stall.to?, "the deletion finished".to_owned())));
-    let draft = Draft::new(&life.object, stall.map_or(troubled[0].until, |stall| stall.from), summary)
-        .severity(Severity::Warning)
+    let ended = stall.as_ref().and_then(|stall| Some((stall.to?, say!("the deletion finished"))));
+    let is_cause = stall.is_some() && life.gone.is_some();
+    let wake = (is_cause && parent.state() == State::Terminating).then(|| {
+        advice::wake(say!("wake the handler of {} with a harmless change", &parent.object), &parent.object)
+    });
+    let draft = Draft::new(&life.object, stall.map_or(troubled[0].until, |stall| stall.from), statement)
         .ended(ended.filter(|_| life.gone.is_some()))
         .naming([&parent.object])
         .naming(Some(&peer.object).filter(|_| peer.key.namespace == life.key.namespace))
         .naming(troubled.iter().map(|relative| &relative.object))
+        .set_off_by(case.edits.creation(life))
         .citing(cite_state(life, format!("no owner reference of kind {}", owner.kind)))
-        .citing(cite_state(&peer, format!("owned by {}/{}", owner.kind, owner.name)))
-        .citing(creation.map(|it| it.cite(&life.object)));
-    Some(draft.next([
-        format!("have what creates {} set the owner reference, as on {}", life.label(), peer.label()),
-        advice::timeline(&life.object),
-    ]))
+        .citing(cite_state(&peer, format!("owned by {}/{}", owner.kind, owner.name)));
+    let mend = advice::mend(
+        say!("have what creates {} set the owner reference, as on {}", &life.object, &peer.object),
+        None,
+    );
+    Some(Draft { is_cause, ..draft }.next(wake).next([mend, advice::timeline(&life.object)]))
 }
 
 /// An object of the same kind with the same label keys, owned by a kind that this one is related to and lacks.
@@ -99,8 +126,7 @@ fn peer_with_owner(case: &Case, life: &Life, relatives: &[Rc<Life>]) -> Option<(
         |kind: &str| life.turns.iter().flat_map(|turn| &turn.shape.owners).any(|owner| owner.kind == kind);
     let is_lacking = |owner: &&Owner| {
         let is_related = |relative: &Rc<Life>| {
-            relative.object.kind == owner.kind
-                && relative.key.resource.group == kinquest_model::group_of(&owner.api_version)
+            relative.object.kind == owner.kind && relative.key.resource.group == group_of(&owner.api_version)
         };
         !has(&owner.kind) && relatives.iter().any(is_related)
     };
@@ -119,3 +145,31 @@ fn peer_with_owner(case: &Case, life: &Life, relatives: &[Rc<Life>]) -> Option<(
         peers.find_map(|peer| Some((peer.clone(), peer.shape().owners.iter().find(is_lacking)?.clone())))
     })
 }
+
+const PAGE: &str = r"# missing-owner-reference
+
+A member of a family lacks the owner reference that its peers have.
+
+The garbage collector ignores an object without an owner reference, and its changes do not wake the owner's
+controller. Restore, import and adoption code often forgets to set one.
+
+## When it fires
+
+A family has stalled or left something behind, and one member has no owner reference although a peer does. A
+peer has the same kind and the same label keys. One peer is enough, and the odd member may be gone by now.
+
+## When it stays quiet
+
+- Kinds that never have an owner reference, and families whose deletion went well.
+- A StatefulSet's claims, and members whose owner has another retention or deletion policy than the peer's.
+
+## Evidence it needs
+
+The watch, or an audit log with bodies.
+
+## What to do
+
+- Compare the member with its peer through `kinquest show`.
+- Touch the stuck owner so that its controller looks again.
+- Set the reference in the code path that created the member.
+";

@@ -2,134 +2,45 @@
 
 use std::rc::Rc;
 
-use kinquest_model::answer::{Confidence, Severity};
-use kinquest_model::{Reference, Span, Time};
+use kinquest_model::answer::{Fact, Severity};
+use kinquest_model::{ObjectKey, Span, say};
 
-use super::advice;
-use super::draft::Draft;
+use super::parts::{Draft, Need, Role, Rule, advice, is_need, is_pending, need};
+use crate::attribution::deletion_deed;
 use crate::case::Case;
-use crate::lives::{Life, cite_state, condition, label};
-use crate::wording::{agreeing, listed};
+use crate::lives::{Life, cite_state};
 
-/// These name what an object is bound to or about, and it works on without them.
-const NO_NEED: [&str; 6] = [
-    "claimRef",
-    "nodeName",
-    "priorityClassName",
-    "storageClassName",
-    "volumeAttributesClassName",
-    "volumeClaimTemplates",
-];
+pub const RULE: Rule =
+    Rule { id: "never-replaced", severity: Severity::Error, role: Role::Harm, check, page: PAGE };
 
-pub struct Need {
-    /// Those that cannot start come first.
-    pub consumers: Vec<(Rc<Life>, Reference)>,
-    pub from: Time,
-    pub end: Option<(Time, String)>,
-}
-
-fn is_need(reference: &Reference) -> bool {
-    reference.field.starts_with("spec.")
-        && !reference.optional
-        && !reference.field.split('.').any(|step| NO_NEED.contains(&step) || step.starts_with("dataSource"))
-}
-
-fn is_pending(life: &Life) -> bool {
-    life.is("pods") && life.body()["status"]["phase"] == "Pending"
-}
-
-/// A finished pod or Job and a workload without replicas start nothing.
-fn is_at_rest(life: &Life) -> bool {
-    let body = life.body();
-    let is_finished = |kind| condition(body, kind).is_some_and(|it| it["status"] == "True");
-    (life.is("pods") && ["Succeeded", "Failed"].iter().any(|phase| body["status"]["phase"] == *phase))
-        || (life.is("jobs.batch") && (is_finished("Complete") || is_finished("Failed")))
-        || body["spec"]["replicas"] == 0
-}
-
-/// Who went without a deleted object for longer than the threshold.
-pub fn need(case: &Case, target: &Life) -> Option<Need> {
-    let gone = target.gone_at().filter(|gone| case.record.now() - *gone >= case.stall_after)?;
-    let mut referrers = case.ties.referrers(target, Span::new(gone, Time::MAX));
-    referrers.retain(|(consumer, _)| !is_at_rest(consumer));
-    let next = (!referrers.is_empty()).then(|| case.lives.successor(target))?;
-    let mut spans = Vec::new();
-    let mut consumers = Vec::new();
-    for (consumer, _) in referrers {
-        let from = gone.max(consumer.born);
-        let needs = |it: &&Reference| {
-            it.name == target.key.name
-                && is_need(it)
-                && case.ties.target_key(&consumer, it).as_ref() == Some(&target.key)
-        };
-        let Some(reference) = consumer.shape_at(from).references.iter().find(needs).cloned() else {
-            continue;
-        };
-        let dropped = consumer
-            .turns
-            .iter()
-            .find(|turn| turn.time() > from && !turn.shape.references.contains(&reference));
-        let ends = [
-            next.as_ref().map(|next| (next.born, format!("{} was created again", target.label()))),
-            consumer.deleted().map(|deleted| (deleted, format!("{} was deleted", consumer.label()))),
-            dropped.map(|turn| (turn.time(), format!("{} stopped referring to it", consumer.label()))),
-        ];
-        let end = ends.into_iter().flatten().min();
-        let span = Span::new(from, end.as_ref().map_or(consumer.until, |(end, _)| *end));
-        let first_stretch = Span::new(from, from + case.stall_after);
-        let is_known_absent = case.record.is_observed(&target.key, first_stretch)
-            || (end.is_none() && case.record.is_listed_at(&target.key, span.to));
-        if span.length() >= case.stall_after
-            && is_known_absent
-            && !case.ties.is_in_teardown(&consumer, first_stretch.to)
-        {
-            spans.push((from, end));
-            consumers.push((consumer, reference));
-        }
-    }
-    consumers.sort_by_key(|(consumer, _)| (!is_pending(consumer), !consumer.is("pods")));
-    let from = spans.iter().map(|(from, _)| *from).min()?;
-    let end = spans
-        .into_iter()
-        .map(|(_, end)| end)
-        .collect::<Option<Vec<_>>>()
-        .and_then(|ends| ends.into_iter().max());
-    Some(Need { consumers, from, end })
-}
-
-pub fn check(case: &Case, life: &Rc<Life>) -> Vec<Draft> {
+fn check(case: &Case, life: &Rc<Life>) -> Vec<Draft> {
     let Some(Need { consumers, from, end }) = need(case, life) else {
         return absent_from_snapshot(case, life);
     };
     let (first, reference) = &consumers[0];
-    let names = listed(consumers.iter().map(|(consumer, _)| consumer.label()));
-    let (fate, needs) = match &end {
-        None => ("never made again", agreeing(consumers.len(), "needs", "need")),
-        Some(_) => ("not made again in time", "needed"),
+    let (deleted, names) =
+        (advice::deleted(case, life), Fact::list(consumers.iter().map(|(it, _)| &it.object)));
+    let statement = match (&end, consumers.len()) {
+        (None, 1) => say!("{} and never made again, but {} needs it", deleted, names),
+        (None, _) => say!("{} and never made again, but {} need it", deleted, names),
+        (Some(_), _) => say!("{} and not made again in time, but {} needed it", deleted, names),
     };
     let complaint = case
         .remarks
         .complaint(first, Span::new(from, first.until))
         .filter(|said| said.remark.message.contains(&life.key.name));
-    let says = complaint
-        .as_ref()
-        .map(|said| {
-            format!(
-                "; {}",
-                said.quoted().replacen("its status", &format!("the {}'s status", first.object.kind), 1)
-            )
-        })
-        .unwrap_or_default();
-    let summary = format!("{} and {fate}, but {names} {needs} it{says}", advice::deleted(case, life));
+    let statement =
+        statement.and(complaint.as_ref().map(|said| say!("; of {}, {}", &first.object, said.quoted())));
     let is_felt = is_pending(first) || complaint.is_some();
-    let draft = Draft::new(&life.object, from, summary)
+    let draft = Draft::new(&life.object, from, statement)
         .severity(if is_felt { Severity::Error } else { Severity::Warning })
-        .confidence(if is_felt { Confidence::Correlated } else { Confidence::Inferred })
+        .correlated_if(is_felt)
         .naming(consumers.iter().map(|(consumer, _)| &consumer.object))
+        .set_off_by(deletion_deed(&case.deletions, life))
         .citing(case.deletions.cite_deletion(life))
         .citing(cite_state(first, format!("{} names {}", reference.field, reference.name)))
         .citing(complaint.map(|said| said.citation))
-        .next(end.is_none().then(|| advice::restore(case, life)))
+        .next(advice::restore(case, life).filter(|_| end.is_none()))
         .next([advice::timeline(&life.object)]);
     vec![draft.ended(end)]
 }
@@ -141,21 +52,51 @@ fn absent_from_snapshot(case: &Case, pod: &Life) -> Vec<Draft> {
     }
     let absent =
         pod.shape().references.iter().filter(|it| is_need(it) && it.kind.is_some()).filter_map(|reference| {
-            let key = case.ties.target_key(pod, reference).filter(|key| {
+            let is_absent = |key: &ObjectKey| {
                 case.lives.namesakes(key).is_empty() && case.record.is_listed_at(key, pod.until)
-            })?;
-            let target = case.record.kinds().reference(&key, "");
-            let summary = format!(
+            };
+            let target =
+                case.record.kinds().reference(&case.ties.target_key(pod, reference).filter(is_absent)?, "");
+            let statement = say!(
                 "{} is Pending and needs {}, which does not exist; the record does not show that it ever did",
-                pod.label(),
-                label(&target)
+                &pod.object,
+                &target
             );
-            let draft = Draft::new(&pod.object, pod.born, summary).severity(Severity::Info).naming([&target]);
-            Some(
-                draft
-                    .citing(cite_state(pod, format!("{} names {}", reference.field, reference.name)))
-                    .next([format!("create {}", label(&target))]),
-            )
+            let draft =
+                Draft::new(&pod.object, pod.born, statement).severity(Severity::Info).naming([&target]);
+            let draft =
+                draft.citing(cite_state(pod, format!("{} names {}", reference.field, reference.name)));
+            Some(draft.next([advice::mend(say!("create {}", &target), None)]))
         });
     absent.collect()
 }
+
+const PAGE: &str = r"# never-replaced
+
+A live object needs one that was deleted and never made again.
+
+Nothing is Terminating, so a scan for stuck objects finds nothing. The symptom shows elsewhere, such as a pod
+that cannot be scheduled.
+
+## When it fires
+
+A live object has a required reference to a name whose last life ended more than `--stall-after` ago. It is an
+error if that object is a Pending pod or complains of the loss, and otherwise a warning.
+
+## When it stays quiet
+
+- Consumers that are being deleted too, or are done with it, such as a finished Job or a snapshot that is
+  ready.
+- Optional references, and workloads with no replicas.
+- A gap in coverage, in which it may have been made again.
+
+## Evidence it needs
+
+The watch, or an audit log with bodies. A snapshot shows only that a Pending pod needs something that does not
+exist, which is `info`.
+
+## What to do
+
+- Create the object again. `kinquest show` has its last state, without Secret values.
+- Look for `create-hit-terminating` on the same name, which says why the replacement failed.
+";

@@ -1,47 +1,57 @@
 //! Something that a stuck object refers to is gone while it remains.
 
+use std::cmp::Reverse;
+use std::collections::HashSet;
 use std::rc::Rc;
 
-use kinquest_model::answer::{Confidence, Severity};
-use kinquest_model::{ObjectKey, Reference, Span, Time};
+use kinquest_model::answer::{Mechanism, Severity};
+use kinquest_model::{ObjectKey, Source, Span, Time, say};
 
-use super::advice;
-use super::draft::Draft;
+use super::parts::{Draft, Role, Rule, advice};
 use crate::case::Case;
-use crate::lives::{Life, Said, cite_state, has_owner, label};
+use crate::lives::{Life, Said, cite_state, has_any, has_owner, sounds_like_absence, words};
 use crate::waits::Stall;
 
-pub fn check(case: &Case, life: &Rc<Life>) -> Vec<Draft> {
-    let Some(stall) = case.stalls.of(life) else { return Vec::new() };
+pub const RULE: Rule =
+    Rule { id: "prerequisite-deleted", severity: Severity::Error, role: Role::Hang, check, page: PAGE };
+
+/// Something that an object needs.
+struct Prerequisite {
+    key: ObjectKey,
+    /// `None` where only the handler's message names it.
+    field: Option<String>,
+}
+
+fn check(case: &Case, life: &Rc<Life>) -> Vec<Draft> {
     // Kubernetes' own finalizers need nothing that an object refers to.
-    if stall.finalizers.iter().all(|name| case.catalogue.is_platform(name)) {
-        return Vec::new();
-    }
-    let remarks = case.remarks.about(life, Span::new(life.stamped.unwrap_or(stall.from), stall.moment));
-    let mut keys: Vec<ObjectKey> = Vec::new();
-    let mut drafts = Vec::new();
-    for reference in
-        life.shape_at(stall.moment).references.iter().filter(|it| !it.optional && it.field != "spec.claimRef")
-    {
-        let Some(key) = case.ties.target_key(life, reference).filter(|key| !keys.contains(key)) else {
-            continue;
-        };
-        let complaint = remarks
-            .iter()
-            .rfind(|said| said.remark.is_problem && said.remark.message.contains(&reference.name));
-        // What a pod needs in order to run is not needed in order to clean up.
-        let is_for_running = life.is("pods") || reference.field.contains("emplate");
-        if complaint.is_some() || !is_for_running {
-            drafts.extend(
-                stall
-                    .moments()
-                    .into_iter()
-                    .rev()
-                    .find_map(|at| missing(case, life, &stall, (reference, &key), complaint, at)),
-            );
-        }
-        keys.push(key);
-    }
+    let is_operators =
+        |stall: &Rc<Stall>| stall.finalizers.iter().any(|name| !case.catalogue.is_platform(name));
+    let Some(stall) = case.stalls.of(life).filter(is_operators) else { return Vec::new() };
+    let mut complaints =
+        case.remarks.about(life, Span::new(life.stamped.unwrap_or(stall.from), stall.moment));
+    complaints.retain(|said| said.remark.is_problem);
+
+    let references = life
+        .shape_at(stall.moment)
+        .references
+        .iter()
+        .filter(|it| !it.optional && it.field != "spec.claimRef");
+    let references = references.filter_map(|it| Some((it.field.clone(), case.ties.target_key(life, it)?)));
+    let stated = references
+        .chain(case.mentions.bare_references(life))
+        .map(|(field, key)| Prerequisite { key, field: Some(field) });
+    let missed = complaints.iter().rev().filter(|said| sounds_like_absence(&said.remark.message)).take(3);
+    let missed = missed.flat_map(|said| case.mentions.named_in(life, &said.remark.message, stall.moment));
+    let mut seen = HashSet::new();
+    let all = stated
+        .chain(missed.map(|it| Prerequisite { key: it.key.clone(), field: None }))
+        .filter(|it| seen.insert(it.key.clone()));
+    let mut drafts: Vec<_> = all
+        .filter_map(|it| {
+            stall.moments().into_iter().rev().find_map(|at| missing(case, life, &stall, &it, &complaints, at))
+        })
+        .collect();
+    drafts.sort_by_key(|draft| Reverse(draft.confidence));
     drafts
 }
 
@@ -49,43 +59,123 @@ fn missing(
     case: &Case,
     life: &Life,
     stall: &Stall,
-    (reference, key): (&Reference, &ObjectKey),
-    complaint: Option<&Said>,
+    needed: &Prerequisite,
+    complaints: &[Said],
     at: Time,
 ) -> Option<Draft> {
-    let target = case.lives.namesakes(key).iter().rfind(|target| target.born <= at).cloned();
-    let says = complaint.map(|said| format!("; {}", said.quoted())).unwrap_or_default();
-    let needs = format!("{} refers to it in {}{says}", life.label(), reference.field);
-    let draft = match &target {
+    let Prerequisite { key, field } = needed;
+    let names_it = |said: &&Said| {
+        let message = &said.remark.message;
+        let kind = case.record.kinds().kind(&key.resource).to_lowercase();
+        words(message).any(|word| word == key.name)
+            && (key.name != life.key.name || has_any(message, &[&kind]))
+    };
+    let complaint = complaints.iter().rfind(names_it);
+    // What a pod needs in order to run is not needed in order to clean up.
+    let is_for_running = life.is("pods") || field.as_ref().is_none_or(|it| it.contains("emplate"));
+    if is_for_running && complaint.is_none() {
+        return None;
+    }
+    let needs = match field {
+        Some(field) => say!("{} refers to it in {}", &life.object, field),
+        None => say!("the cleanup of {} needs it", &life.object),
+    };
+    let needs_and_says = needs.clone().and(complaint.map(|said| say!("; {}", said.quoted())));
+    let draft = match case.lives.namesakes(key).iter().rfind(|target| target.born <= at) {
+        Some(target) if target.exists_at(at) => return None,
         Some(target) => {
-            // Its own children are what a cleanup deletes, unless the garbage collector got there first.
-            let is_child = has_owner(target, life, at) && !target.is("secrets") && !target.is("configmaps");
-            let is_swept = || case.deletions.of(target).is_some_and(|it| it.is_cascade());
-            if target.exists_at(at) || (is_child && complaint.is_none() && !is_swept()) {
+            // Removing what it manages is what a cleanup does, unless the garbage collector got there first.
+            let is_cleaned_up = stall
+                .finalizers
+                .iter()
+                .any(|name| case.waits.awaited(life, name, Span::ALL).iter().any(|it| it.on == *target));
+            let is_child =
+                has_owner(target, life, at) && !case.deletions.of(target).is_some_and(|it| it.is_cascade());
+            let is_setting = target.is("secrets") || target.is("configmaps");
+            if complaint.is_none() && (is_cleaned_up || is_child) && !is_setting {
                 return None;
             }
-            let summary = format!("{}, but {needs}", advice::deleted(case, target));
-            Draft::of_stall(case, life, stall, summary)
-                .naming([&target.object])
-                .citing(case.deletions.cite_deletion(target))
-                .next([advice::restore(case, target)])
+            // The handler's own account of its trouble, or a wait for something else, outweighs a reference.
+            let has_other_trouble = !case
+                .remarks
+                .since_stamp(life, at)
+                .iter()
+                .all(|it| !it.remark.is_problem || sounds_like_absence(&it.remark.message))
+                || case
+                    .waits
+                    .of(&case.lives.life(&life.id)?, at)
+                    .iter()
+                    .any(|it| !it.is_guess && it.on.stamped.is_some());
+            Draft::of_stall(
+                case,
+                life,
+                stall,
+                say!("{}, but {}", advice::deleted(case, target), needs_and_says),
+            )
+            .harmless_if(complaint.is_none() && has_other_trouble)
+            .after_loss_of(case, target, Mechanism::Reference, needs)
+            .next(advice::restore(case, target))
         }
         // A watch that has seen the object's whole life would have seen its prerequisite too.
         None if case.record.is_listed_at(key, at)
-            && !case.record.sight().covers(kinquest_model::Source::Watch, key, Span::new(life.born, at)) =>
+            && !case.record.sight().covers(Source::Watch, key, Span::new(life.born, at)) =>
         {
             let absent = case.record.kinds().reference(key, "");
-            let summary = format!("{} does not exist, but {needs}", label(&absent));
-            Draft::of_stall(case, life, stall, summary)
-                .severity(Severity::Warning)
-                .naming([&absent])
-                .next([format!("create {} again from its source, where that is possible", label(&absent))])
+            let statement = say!(
+                "{} does not exist, and the record does not show that it ever did, but {}",
+                &absent,
+                needs_and_says
+            );
+            let step =
+                advice::mend(say!("if the cleanup needs {}, create it from its source", &absent), None);
+            return Some(
+                Draft::of_stall(case, life, stall, statement)
+                    .severity(Severity::Info)
+                    .naming([&absent])
+                    .next([step]),
+            );
         }
         None => return None,
     };
     let draft = draft
-        .confidence(if complaint.is_some() { Confidence::Correlated } else { Confidence::Inferred })
-        .citing(cite_state(life, format!("{} names {}", reference.field, reference.name)))
+        .correlated_if(complaint.is_some())
+        .citing(field.as_ref().and_then(|field| cite_state(life, format!("{field} names {}", key.name))))
         .citing(complaint.map(|said| said.citation.clone()));
-    Some(draft.next(stall.finalizers.iter().filter_map(|name| advice::force(case, life, name))))
+    Some(draft.next(advice::force(
+        case,
+        life,
+        stall.finalizers.iter().filter(|name| !case.catalogue.is_platform(name)),
+    )))
 }
+
+const PAGE: &str = r"# prerequisite-deleted
+
+Something that a stuck object refers to went first.
+
+Cleanup often needs the credentials or configuration that the object was made with. If those are deleted in
+the same teardown and win the race, the cleanup can never finish.
+
+## When it fires
+
+An object has stalled, and something that it needs is gone, whether that went before or after its stamp. It
+needs what its spec or status refers to, what its spec names in a field that is called after a kind
+(`spec.project`), and what its handler says is missing.
+
+## When it stays quiet
+
+- A cleanup that completed without it.
+- Optional references, and objects that only Kubernetes' own finalizers hold.
+- What its own cleanup deleted, and what a pod needs in order to run, unless the handler complains of them.
+- A loss that the handler does not mention while it reports other trouble, which is `info`.
+
+## Evidence it needs
+
+The watch, or an audit log with bodies, shows the reference and the loss. An audit log adds who deleted it. A
+snapshot shows only that it does not exist, which is `info`.
+
+## What to do
+
+- Create the missing object again, unless its namespace is terminating. `kinquest show` has its last state,
+  without Secret values.
+- In the controller, delete a prerequisite last, or guard it with a finalizer while anything refers to it.
+";

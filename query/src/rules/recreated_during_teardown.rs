@@ -2,17 +2,25 @@
 
 use std::rc::Rc;
 
-use kinquest_model::Time;
-use kinquest_model::answer::{Confidence, Severity, short_user};
+use kinquest_model::answer::Severity;
+use kinquest_model::{Time, say};
 
-use super::advice;
-use super::draft::Draft;
+use super::parts::{Draft, Role, Rule, advice};
+use crate::attribution::by;
 use crate::case::Case;
 use crate::lives::Life;
-use crate::record::{Reading, SECOND, USUAL_DELIVERY};
-use crate::wording::clock;
+use crate::record::{SECOND, USUAL_DELIVERY};
+use crate::waits::Chain;
 
-pub fn check(case: &Case, life: &Rc<Life>) -> Vec<Draft> {
+pub const RULE: Rule = Rule {
+    id: "recreated-during-teardown",
+    severity: Severity::Warning,
+    role: Role::Hang,
+    check,
+    page: PAGE,
+};
+
+fn check(case: &Case, life: &Rc<Life>) -> Vec<Draft> {
     diagnose(case, life).into_iter().collect()
 }
 
@@ -56,7 +64,7 @@ fn diagnose(case: &Case, life: &Rc<Life>) -> Option<Draft> {
         let waits_for_it = |ancestor: &&Rc<Life>| {
             let is_awaited = |at| {
                 life.exists_at(at)
-                    && (case.waits.chain(ancestor, at).links.iter().any(|link| link.wait.on == *life)
+                    && (Chain::of(&case.waits, ancestor, at).links.iter().any(|link| link.wait.on == *life)
                         || case.ties.label_parents(life).contains(ancestor))
             };
             case.stalls.of(ancestor).is_some_and(|stall| stall.moments().into_iter().any(is_awaited))
@@ -64,39 +72,67 @@ fn diagnose(case: &Case, life: &Rc<Life>) -> Option<Draft> {
         ancestors.iter().find(waits_for_it)
     };
     let (effect, severity) = match outlived {
-        Some(_) if life.gone.is_none() => ("it is still there".to_owned(), Severity::Warning),
-        Some(ancestor) => (format!("it outlived {}", ancestor.label()), Severity::Warning),
-        None => (format!("it holds up {}", blocked()?.label()), Severity::Error),
+        Some(_) if life.gone.is_none() => (say!("it is still there"), Severity::Warning),
+        Some(ancestor) => (say!("it outlived {}", &ancestor.object), Severity::Warning),
+        None => (say!("it holds up {}", &blocked()?.object), Severity::Error),
     };
     let creation = case.creations.of(life);
-    let by = creation
-        .as_ref()
-        .map(|request| format!(" by {}", short_user(request.username())))
-        .unwrap_or_default();
-    let wanted_by = ancestors
-        .iter()
-        .find(|it| it.is_live_at(life.born) && it.asked.is_some())
-        .map(|it| format!(", while {} was still live", it.label()))
-        .unwrap_or_default();
-    let summary = format!(
-        "in the teardown of {}, {} and made again at {}{by}{wanted_by}; {effect}",
-        first.label(),
+    let wanter = ancestors.iter().find(|it| it.is_live_at(life.born) && it.asked.is_some());
+    let statement = say!(
+        "in the teardown of {}, {} and made again at {}{}{}; {}",
+        &first.object,
         advice::deleted(case, &earlier),
-        clock(life.born)
+        life.born,
+        by(creation.as_deref()),
+        wanter.map(|it| say!(", while {} was still live", &it.object)),
+        effect
     );
-    let clean = life.asked.is_none().then(|| {
-        format!("delete it once nothing makes it again: `kubectl delete {}`", life.object.arguments())
+    let look = life.asked.is_none().then(|| {
+        advice::look(
+            say!("see whether anything has come to use {}; if not, it is a leftover", &life.object),
+            format!("kinquest tree {}", life.object.arguments()),
+        )
     });
-    let draft = Draft::new(&life.object, life.born, summary)
+    let draft = Draft::new(&life.object, life.born, statement)
         .severity(severity)
-        .confidence(if creation.is_some() { Confidence::Correlated } else { Confidence::Inferred })
+        .correlated_if(creation.is_some())
         .ended(life.gone_at().map(|gone| (gone, advice::deleted(case, life))))
         .naming([&earlier.object, &first.object, &survivor.object])
         .naming(ancestors.iter().filter(|it| it.asked.is_some()).map(|it| &it.object))
         .citing(case.deletions.cite_deletion(first).into_iter().take(1))
         .citing(case.deletions.cite_deletion(&earlier))
-        .citing(case.authors.cite_creation(life));
-    Some(draft.next(clean).next([
-        "have the teardown stop or delete whatever creates it before deleting the object itself".to_owned(),
-    ]))
+        .set_off_by(case.edits.creation(life));
+    let mend = advice::mend(
+        say!("have the teardown stop whatever creates it before deleting the object itself"),
+        None,
+    );
+    Some(Draft { is_cause: outlived.is_none(), ..draft }.next(look).next([mend]))
 }
+
+const PAGE: &str = r"# recreated-during-teardown
+
+An object was made again while its ancestor was being deleted.
+
+One part of a system cleans up while another still reconciles. The new object then holds up the teardown or is
+left behind, where a later install may pick it up.
+
+## When it fires
+
+An object was deleted and created again while an ancestor was being deleted, and it blocks or outlives that
+ancestor. Ancestors include those tied by a label.
+
+## When it stays quiet
+
+- Jobs that are created to do the cleanup.
+- A reinstall, in which the ancestor has a new UID.
+
+## Evidence it needs
+
+The watch, or an audit log with bodies. An audit log adds who made it again.
+
+## What to do
+
+- See whether anything uses what was left behind before you delete it.
+- In the controller, stop the reconciler that creates it before cleaning up, and create nothing for an owner
+  that has a `deletionTimestamp`.
+";

@@ -3,20 +3,21 @@
 use std::rc::Rc;
 use std::time::Duration;
 
-use kinquest_model::answer::{Confidence, Via};
-use kinquest_model::{Span, spoken};
+use kinquest_model::answer::{Mechanism, Severity, Via};
+use kinquest_model::{Span, say};
 
-use super::advice;
-use super::draft::Draft;
-use super::intent::spec_changed;
+use super::parts::{Draft, Role, Rule, advice, spec_changed};
 use crate::case::Case;
 use crate::lives::{Life, has_owner};
 use crate::record::{Reading, USUAL_DELIVERY, is_built_in};
 
+pub const RULE: Rule =
+    Rule { id: "stale-cleanup", severity: Severity::Error, role: Role::Deletion, check, page: PAGE };
+
 /// How long a controller may go on working from its memory of an object that has gone.
 const SOON: Duration = Duration::from_secs(120);
 
-pub fn check(case: &Case, life: &Rc<Life>) -> Vec<Draft> {
+fn check(case: &Case, life: &Rc<Life>) -> Vec<Draft> {
     diagnose(case, life).into_iter().collect()
 }
 
@@ -52,28 +53,61 @@ fn diagnose(case: &Case, life: &Life) -> Option<Draft> {
     let is_rollout = request.is_none() && is_built_in(&parent.key.resource);
     if is_replaced
         || is_rollout
-        || case.ties.is_in_teardown(life, at)
+        || case.ties.is_in_teardown(life, at + case.stall_after)
+        || parent.is_deleted_by(at + case.stall_after)
         || spec_changed(case, &parent, Span::new(life.born.max(parent.born), at))
     {
         return None;
     }
-    let summary = format!(
+    let statement = say!(
         "{}, {} after an earlier {} had gone, but it belonged to the new one, which is live: cleanup by name may have hit the wrong life",
         advice::deleted(case, life),
-        spoken(at - old.gone_at()?),
-        parent.label()
+        at - old.gone_at()?,
+        &parent.object
     );
-    let draft = Draft::new(&life.object, at, summary)
-        .confidence(Confidence::Inferred)
-        .ended(
-            case.lives.successor(life).map(|next| (next.born, format!("{} was created again", life.label()))),
-        )
-        .naming([&parent.object, &old.object])
+    let next = case.lives.successor(life);
+    let draft = Draft::new(&life.object, at, statement)
+        // It may yet be replaced.
+        .harmless_if(next.is_none() && case.record.now() - at < case.stall_after)
+        .ended(next.map(|next| (next.born, say!("{} was created again", &life.object))))
+        .naming([&parent.object])
         .citing(case.deletions.cite_deletion(life))
-        .citing(case.deletions.cite_deletion(&old))
+        .after_loss_of(
+            case,
+            &old,
+            Mechanism::Label,
+            say!("its cleanup went by a name that its successor has too"),
+        )
         .citing(case.authors.cite_creation(&parent));
-    Some(draft.next([
-        advice::restore(case, life),
-        "have the cleanup check the owner's UID, and delete with a UID precondition".to_owned(),
-    ]))
+    let mend = advice::mend(
+        say!("have the cleanup check the owner's UID, and delete with a UID precondition"),
+        None,
+    );
+    Some(draft.next(advice::restore(case, life)).next([mend]))
 }
+
+const PAGE: &str = r"# stale-cleanup
+
+The cleanup of an old object deleted a child of its successor.
+
+An object was deleted and made again under the same name. A controller that cleans up by name or label, from a
+stale cache or a late queue item, then hits the new object's children.
+
+## When it fires
+
+A delete hit a child of a live parent within two minutes after an earlier parent of the same name went.
+
+## When it stays quiet
+
+- A deliberate replacement of the child, or a delete that follows a change to the parent's spec.
+- Deletes by people and tests, and a parent that is itself deleted within `--stall-after`.
+
+## Evidence it needs
+
+The watch shows the order of events. An audit log adds who deleted the child.
+
+## What to do
+
+- Make the live parent reconcile, so that the child is made again.
+- In the controller, check the child's owner UID before deleting, and send the child's UID as a precondition.
+";

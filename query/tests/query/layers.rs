@@ -8,7 +8,7 @@ const ORDER: [&str; 15] = [
     "memo",
     "selector",
     "fields",
-    "wording",
+    "messages",
     "catalogue",
     "record",
     "lives",

@@ -157,7 +157,7 @@ fn pruned_by_sync_tool_fires_for_anothers_object_and_for_a_claim() {
         &scene.fires("pruned-by-sync-tool", &child, &WITH_REQUESTS).summary,
         &["Argo CD", "created by operators:manager"],
     );
-    assert_says(&scene.fires("pruned-by-sync-tool", &claim, &WITH_REQUESTS).summary, &["its data"]);
+    assert_says(&scene.fires("pruned-by-sync-tool", &claim, &WITH_REQUESTS).summary, &["held no data"]);
 }
 
 #[test]

@@ -121,6 +121,7 @@ fn mutual(owns: bool) -> (Scene, Value, Value) {
         scene.managed(scene.custom("Cart", "right").with(json!({"spec": {"cartRef": {"name": "left"}}})));
     for (dependent, owner) in [(&left, &right), (&right, &left)].into_iter().filter(|_| owns) {
         scene.patch(OPERATOR, dependent, json!({}).owned_by(owner));
+        scene.set_finalizers(PERSON, dependent, &["foregroundDeletion"]);
     }
     scene.delete(PERSON, &left);
     scene.delete(PERSON, &right);

@@ -1,22 +1,22 @@
 //! Signs that a controller which still runs no longer handles a finalizer.
 
-use kinquest_model::answer::{Citation, Confidence};
-use kinquest_model::{LifeFilter, Pick, RequestFilter, Revision, Span, Time, WRITE_VERBS};
+use kinquest_model::answer::{Citation, Confidence, Statement, Step};
+use kinquest_model::{LifeFilter, Pick, RequestFilter, Revision, Span, Time, WRITE_VERBS, say};
 
-use crate::attribution::{Identified, template_image};
+use super::advice;
+use crate::attribution::{Suspect, template_image};
 use crate::case::Case;
 use crate::lives::{Life, cite, holds};
 use crate::record::Reading;
-use crate::wording::clock;
 
 /// How many other objects are read for what the handler does now.
 const SAMPLED: usize = 50;
 
 pub struct Loss {
     /// Follows the handler's name.
-    pub clause: String,
+    pub clause: Statement,
     pub evidence: Vec<Citation>,
-    pub remedy: String,
+    pub remedy: Step,
     pub confidence: Confidence,
 }
 
@@ -32,11 +32,11 @@ pub fn retired(
     case: &Case,
     life: &Life,
     finalizer: &str,
-    handler: &Identified,
+    handler: &Suspect,
     workload: Option<&Life>,
     waiting: Span,
 ) -> Option<Loss> {
-    let holders = case.lives.holders(finalizer, Span::ALL, SAMPLED);
+    let holders = case.lives.holders(&life.key.resource, finalizer, Span::ALL, SAMPLED);
     let touches = holders.iter().flat_map(|holder| {
         let own = holds(holder).into_iter().filter(|hold| hold.name == finalizer);
         own.flat_map(|hold| [hold.added_at(holder), hold.until])
@@ -66,14 +66,21 @@ pub fn retired(
     let Upgrade { revision, old, new } = upgrade;
     let cited = cite(workload, &revision, format!("the image became {new}"));
     Some(Loss {
-        clause: format!(
-            "which has not handled it since {} went from {old} to {new} at {}",
-            workload.label(),
-            clock(revision.time)
+        clause: say!(
+            "which has not handled it since {} went from {} to {} at {}",
+            &workload.object,
+            &old,
+            &new,
+            revision.time
         ),
         evidence: [cited].into_iter().chain(renamed.into_iter().flat_map(|loss| loss.evidence)).collect(),
-        remedy: format!(
-            "look for a renamed or retired finalizer in the release notes of {new}, or run {old} until the cleanup is done"
+        remedy: advice::look(
+            say!(
+                "look for a renamed or retired finalizer in the release notes of {}; {} is the last version that is seen to handle it",
+                &new,
+                &old
+            ),
+            None,
         ),
         confidence: Confidence::Inferred,
     })
@@ -92,14 +99,14 @@ fn upgrade(case: &Case, workload: &Life, span: Span) -> Option<Upgrade> {
 }
 
 /// The handler gives newer objects of the kind a finalizer that it never used before, and not this one.
-fn renamed(case: &Case, life: &Life, finalizer: &str, handler: &Identified, since: Span) -> Option<Loss> {
+fn renamed(case: &Case, life: &Life, finalizer: &str, handler: &Suspect, since: Span) -> Option<Loss> {
     let kin = case.lives.matching(LifeFilter {
         resource: Some(life.key.resource.clone()),
         limit: Some(SAMPLED),
         ..Default::default()
     });
     let was_in_use = |name: &str| {
-        let holders = case.lives.holders(name, Span::new(Time::MIN, since.from), SAMPLED);
+        let holders = case.lives.holders(&life.key.resource, name, Span::new(Time::MIN, since.from), SAMPLED);
         holders
             .iter()
             .any(|it| holds(it).iter().any(|hold| hold.name == name && hold.added.time() <= since.from))
@@ -117,9 +124,13 @@ fn renamed(case: &Case, life: &Life, finalizer: &str, handler: &Identified, sinc
         })
     })?;
     Some(Loss {
-        clause: format!("which has not handled it since {}, and gives newer objects {name} instead", clock(since.from)),
+        clause: say!(
+            "which has not handled it since {}, and gives newer objects {} instead",
+            since.from,
+            name
+        ),
         evidence: vec![request.cite(&other.object)],
-        remedy: "look for a renamed finalizer in the controller's release notes, or run its earlier version until the cleanup is done".to_owned(),
+        remedy: advice::look(say!("look for a renamed finalizer in the controller's release notes"), None),
         confidence: Confidence::Inferred,
     })
 }

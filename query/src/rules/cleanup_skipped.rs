@@ -1,0 +1,146 @@
+//! An object went in a way that let its cleanup be skipped, so nothing hangs but something leaks.
+
+use std::rc::Rc;
+use std::time::Duration;
+
+use kinquest_model::answer::{Confidence, Fact, Severity};
+use kinquest_model::{Change, say};
+
+use super::parts::{Draft, Role, Rule, advice, claim_outlasting, disk_of, pause_on};
+use crate::attribution::deletion_deed;
+use crate::case::Case;
+use crate::lives::{Hold, Life, last_holds};
+use crate::record::{Reading, is_built_in, is_test};
+
+pub const RULE: Rule =
+    Rule { id: "cleanup-skipped", severity: Severity::Warning, role: Role::Harm, check, page: PAGE };
+
+/// A finalizer that is taken off this soon before a delete was taken off for it.
+const JUST_BEFORE: Duration = Duration::from_secs(120);
+
+fn check(case: &Case, life: &Rc<Life>) -> Vec<Draft> {
+    if life.asked.is_none() {
+        return Vec::new();
+    }
+    let drafts = [
+        volume_before_its_claim(case, life),
+        stripped_beforehand(case, life),
+        paused_when_deleted(case, life),
+    ];
+    drafts.into_iter().flatten().map(|draft| draft.citing(case.deletions.cite_deletion(life))).collect()
+}
+
+/// A provisioner deletes a disk when it sees the volume released, and one that is already deleted just goes.
+fn volume_before_its_claim(case: &Case, volume: &Life) -> Option<Draft> {
+    let claim = claim_outlasting(case, volume)?;
+    let outcome = if volume.gone.is_some() {
+        say!("is probably left behind")
+    } else {
+        say!("will be left behind when the claim goes")
+    };
+    let statement = say!(
+        "{}, before its claim, {}, and no finalizer kept it for its provisioner: despite the reclaim policy Delete, {} {}",
+        advice::deleted(case, volume),
+        &claim.object,
+        disk_of(volume),
+        outcome
+    );
+    let look = advice::look(
+        say!(
+            "look for {} at the storage provider, where it still has its data and its cost",
+            disk_of(volume)
+        ),
+        None,
+    );
+    let draft = Draft::new(&volume.object, volume.stamped?, statement)
+        .confidence(Confidence::Correlated)
+        .ended_with(volume)
+        .naming([&claim.object])
+        .set_off_by(deletion_deed(&case.deletions, volume));
+    Some(
+        draft.next([
+            look,
+            advice::mend(say!("next time delete only the claim, and let the volume follow"), None),
+        ]),
+    )
+}
+
+/// Someone other than the handler took a finalizer off a live object, which was then deleted without it.
+fn stripped_beforehand(case: &Case, life: &Life) -> Option<Draft> {
+    let (deleted, holds) = (life.deleted()?, last_holds(life));
+    let was_off = |hold: &&Hold<'_>| {
+        hold.held(life).is_none()
+            && hold.removed.is_some_and(|it| it.change != Change::Deleted && deleted - it.time <= JUST_BEFORE)
+    };
+    holds.iter().filter(was_off).filter(|hold| !case.catalogue.is_platform(hold.name)).find_map(|hold| {
+        let remover = case.authors.remover(life, hold)?;
+        let handler = case
+            .handlers
+            .of(life, hold.name, deleted)
+            .filter(|it| it.is_seen() && it.user != remover.username())?;
+        // A front end that drops a finalizer and deletes is doing what it was asked to.
+        let is_front_end = remover.is_controller()
+            && case.deletions.of(life)?.request.as_ref().is_none_or(|it| it.username() == remover.username());
+        if is_front_end || is_test(&remover.user_agent) {
+            return None;
+        }
+        let statement = say!(
+            "{} took {} off at {} and {}, so {} never cleaned up: {}",
+            Fact::user(remover.username()),
+            hold.name,
+            remover.received,
+            advice::deleted(case, life),
+            Fact::user(&handler.user),
+            advice::leak(case, hold.name)
+        );
+        let draft = Draft::new(&life.object, remover.received, statement)
+            .confidence(Confidence::Correlated)
+            .ended_with(life);
+        Some(draft.citing([remover.cite(&life.object)]).next([advice::look_for_leaks(life)]))
+    })
+}
+
+/// Some controllers let a paused object go without removing what it manages.
+fn paused_when_deleted(case: &Case, life: &Rc<Life>) -> Option<Draft> {
+    let gone = life.gone_at().filter(|_| life.stamped.is_some() && !is_built_in(&life.key.resource))?;
+    let mut left = case.mentions.listed(life, life.stamped?);
+    let later = gone + case.stall_after;
+    left.retain(|it| it.until >= later && it.is_live_at(later));
+    let pause = (!left.is_empty()).then(|| pause_on(case, life, life.until))??;
+    let deed = case.edits.last(life, gone, |field| field.path == pause.path);
+    let statement = say!("{} while it was paused by {}", advice::deleted(case, life), &pause.path)
+        .and(deed.as_ref().map(|deed| say!(" (set {})", deed.when())))
+        .and(say!(", so what it managed was left behind: {}", Fact::list(left.iter().map(|it| &it.object))));
+    let draft = Draft::new(&life.object, gone, statement)
+        .correlated_if(pause.is_known)
+        .ended_with(life)
+        .naming(left.iter().map(|it| &it.object));
+    Some(draft.set_off_by(deed).next([advice::look_for_leaks(life)]))
+}
+
+const PAGE: &str = r"# cleanup-skipped
+
+An object went without its cleanup, so nothing hangs but something leaks.
+
+The order of two deletions, or the state that an object was in, can let it go before its controller has acted.
+
+## When it fires
+
+- A volume with the reclaim policy Delete was deleted before its claim, with no provisioner's finalizer.
+- Someone other than its handler took a finalizer off within two minutes before the object was deleted.
+- A paused object went, and what its status listed is still there.
+
+## When it stays quiet
+
+- A volume that goes after its claim, or that a provisioner's finalizer holds.
+- A front end that drops a finalizer and then deletes, as for a delete without cascade.
+
+## Evidence it needs
+
+The watch, or an audit log with bodies. A finalizer that was taken off needs an audit log.
+
+## What to do
+
+- Look for what was left behind. `kinquest show` has the object's last state, with any external identifiers.
+- Delete claims rather than volumes, and lift a pause before deleting.
+";

@@ -1,0 +1,148 @@
+//! Next steps and phrases that several rules share. A step must be possible now, and say first what it can lose.
+
+use std::collections::BTreeSet;
+use std::rc::Rc;
+
+use kinquest_model::answer::{Citation, Fact, Risk, Statement, Step};
+use kinquest_model::{Ref, Request, say, shell_word};
+use serde_json::json;
+
+use super::data::data_fate;
+use crate::attribution::when_deleted;
+use crate::case::Case;
+use crate::lives::{Life, last_holds};
+use crate::record::Reading;
+use crate::waits::Stall;
+
+fn step(risk: Risk, statement: Statement, command: impl Into<Option<String>>) -> Step {
+    Step { risk, statement, command: command.into() }
+}
+
+pub fn look(statement: Statement, command: impl Into<Option<String>>) -> Step {
+    step(Risk::None, statement, command)
+}
+
+pub fn mend(statement: Statement, command: impl Into<Option<String>>) -> Step {
+    step(Risk::Change, statement, command)
+}
+
+/// `statement` begins with what can be lost.
+pub fn risk_loss(statement: Statement, command: impl Into<Option<String>>) -> Step {
+    step(Risk::Loss, statement, command)
+}
+
+pub fn last_resort(statement: Statement, command: String) -> Step {
+    step(Risk::LastResort, statement, command)
+}
+
+pub fn timeline(object: &Ref) -> Step {
+    look(Statement::default(), format!("kinquest timeline {}", object.arguments()))
+}
+
+pub fn why(object: &Ref) -> Step {
+    look(Statement::default(), format!("kinquest why {}", object.arguments()))
+}
+
+pub fn actor_timeline(statement: Statement, user: &str) -> Step {
+    look(statement, format!("kinquest timeline --actor {}", shell_word(user)))
+}
+
+pub fn handler_logs(workload: &Life) -> Step {
+    look(say!("read what its handler logs"), format!("kubectl logs {}", workload.object.arguments()))
+}
+
+pub fn wake(statement: Statement, object: &Ref) -> Step {
+    mend(statement, format!("kubectl annotate {} --overwrite touched=\"$(date +%s)\"", object.arguments()))
+}
+
+/// Nothing can be created in a namespace that is being deleted.
+pub fn can_restore(case: &Case, life: &Life) -> bool {
+    let namespace = || case.lives.named("namespaces", "", &life.key.namespace, case.record.now());
+    life.key.namespace.is_empty() || namespace().is_none_or(|namespace| namespace.asked.is_none())
+}
+
+/// The life that has a deleted object's name now.
+pub fn made_again(case: &Case, life: &Life) -> Option<Rc<Life>> {
+    case.lives.namesakes(&life.key).last().filter(|last| ***last != *life && last.asked.is_none()).cloned()
+}
+
+/// How to get a deleted object back. There is no such step once it is back, or while it is still there.
+pub fn restore(case: &Case, life: &Life) -> Option<Step> {
+    if made_again(case, life).is_some() || life.gone.is_none() {
+        return None;
+    } else if !can_restore(case, life) {
+        let statement =
+            say!("{} cannot be created again while its namespace is being deleted or is gone", &life.object);
+        return Some(look(statement, None));
+    } else if life.turns.is_empty() {
+        return Some(mend(say!("create {} again from its source", &life.object), None));
+    }
+    let note = match life.key.resource.resource.as_str() {
+        "secrets" => Some(say!(" (its values were never recorded)")),
+        "persistentvolumeclaims" => data_fate(case, life).map(|fate| say!(" ({})", fate.statement)),
+        _ => None,
+    };
+    let command = format!("kinquest show {} --uid {}", life.object.arguments(), shell_word(life.uid()));
+    Some(mend(say!("create {} again{}, from its last state", &life.object, note), command))
+}
+
+/// The steps that come last, each with what it would leak. There is none for a finalizer that is off.
+pub fn force<'a>(case: &Case, life: &Life, finalizers: impl IntoIterator<Item = &'a String>) -> Vec<Step> {
+    let force = |finalizer: &String| {
+        let held = life.body()["metadata"]["finalizers"].as_array().filter(|_| life.gone.is_none())?;
+        let path = format!("/metadata/finalizers/{}", held.iter().position(|name| name == finalizer)?);
+        let patch = json!([{"op": "test", "path": path, "value": finalizer}, {"op": "remove", "path": path}]);
+        // Whatever it owns is collected as soon as it goes.
+        let mut owned = case.ties.dependents_at(life, life.until);
+        owned.retain(|it| it.asked.is_none() && it.is("persistentvolumeclaims"));
+        let claims = (!owned.is_empty()).then(|| say!("; the claims that it owns are then deleted too"));
+        Some(last_resort(
+            say!("as a last resort, remove the finalizer by hand ({}{})", leak(case, finalizer), claims),
+            format!(
+                "kubectl patch {} --type json -p {}",
+                life.object.arguments(),
+                shell_word(&patch.to_string())
+            ),
+        ))
+    };
+    finalizers.into_iter().filter_map(force).collect()
+}
+
+pub fn leak(case: &Case, finalizer: &str) -> Statement {
+    let unknown = || say!("whatever it cleans up, in the cluster or outside, may be left behind");
+    case.catalogue.finalizer(finalizer).map_or_else(unknown, |entry| say!("{}", &entry.leaks))
+}
+
+/// What ended a stall.
+pub fn release(case: &Case, life: &Life, stall: &Stall) -> Statement {
+    let holds = last_holds(life);
+    let stalled = holds.iter().filter(|hold| stall.finalizers.iter().any(|name| name == hold.name));
+    match stalled.max_by_key(|hold| hold.until) {
+        None => say!("{} went", &life.object),
+        Some(hold) if hold.until.is_none() => say!("the deletion moved on"),
+        Some(hold) => match case.authors.remover(life, hold) {
+            Some(request) => say!("{} removed {}", Fact::user(request.username()), hold.name),
+            None => say!("{} was removed", hold.name),
+        },
+    }
+}
+
+/// `Kind/name was deleted at TIME by USER`, as far as that is known.
+pub fn deleted(case: &Case, life: &Life) -> Statement {
+    say!("{} was deleted {}", &life.object, when_deleted(&case.deletions, life))
+}
+
+/// Each sender once.
+pub fn users<'a>(requests: impl IntoIterator<Item = &'a Rc<Request>>) -> Fact {
+    let users: BTreeSet<_> = requests.into_iter().map(|it| it.username()).collect();
+    Fact::list(users.into_iter().map(Fact::user))
+}
+
+pub fn cite_request(case: &Case, request: &Request) -> Citation {
+    request.cite(&case.record.kinds().reference(&request.key, ""))
+}
+
+pub fn look_for_leaks(life: &Life) -> Step {
+    let command = format!("kinquest show {} --uid {}", life.object.arguments(), shell_word(life.uid()));
+    look(say!("look for what was left behind, going by its last state"), command)
+}

@@ -1,0 +1,97 @@
+//! Whether anything went without a deleted object.
+
+use std::rc::Rc;
+
+use kinquest_model::answer::Statement;
+use kinquest_model::{Reference, Span, Time, say};
+
+use crate::case::Case;
+use crate::lives::{Life, has_any, holds_true};
+
+/// These name what an object is bound to or about, and it works on without them.
+const NO_NEED: [&str; 6] = [
+    "claimRef",
+    "nodeName",
+    "priorityClassName",
+    "storageClassName",
+    "volumeAttributesClassName",
+    "volumeClaimTemplates",
+];
+
+pub struct Need {
+    /// Those that cannot start come first.
+    pub consumers: Vec<(Rc<Life>, Reference)>,
+    pub from: Time,
+    pub end: Option<(Time, Statement)>,
+}
+
+pub fn is_need(reference: &Reference) -> bool {
+    reference.field.starts_with("spec.")
+        && !reference.optional
+        && !reference.field.split('.').any(|step| NO_NEED.contains(&step) || step.starts_with("dataSource"))
+}
+
+pub fn is_pending(life: &Life) -> bool {
+    life.is("pods") && life.body()["status"]["phase"] == "Pending"
+}
+
+/// What has finished, or has no replicas, starts nothing. What is ready has no more use for what it was made from.
+fn is_done_with(life: &Life, reference: &Reference) -> bool {
+    let (body, status) = (life.body(), &life.body()["status"]);
+    let phases = ["phase", "state"].into_iter().filter_map(|it| status[it].as_str()).map(str::to_lowercase);
+    let is_ready = holds_true(body, "Ready") || status["ready"] == true;
+    phases
+        .into_iter()
+        .any(|it| ["succeeded", "failed", "completed", "complete", "finished", "done"].contains(&it.as_str()))
+        || ["Complete", "Completed", "Succeeded"].iter().any(|kind| holds_true(body, kind))
+        || (life.is("jobs.batch") && holds_true(body, "Failed"))
+        || ["completionTime", "completionTimestamp"].iter().any(|it| status[it].is_string())
+        || status["readyToUse"] == true
+        || body["spec"]["replicas"] == 0
+        || (is_ready && has_any(&reference.field, &["bootstrap", "recovery", "restore", "clone", "import"]))
+}
+
+/// Who went without a deleted object for longer than the threshold.
+pub fn need(case: &Case, target: &Life) -> Option<Need> {
+    let gone = target.gone_at().filter(|gone| case.record.now() - *gone >= case.stall_after)?;
+    let mut referrers = case.ties.referrers(target, Span::new(gone, Time::MAX));
+    referrers.retain(|(consumer, reference)| !is_done_with(consumer, reference));
+    let next = (!referrers.is_empty()).then(|| case.lives.successor(target))?;
+    let (mut spans, mut consumers) = (Vec::new(), Vec::new());
+    for (consumer, _) in referrers {
+        let from = gone.max(consumer.born);
+        let needs = |it: &&Reference| {
+            it.name == target.key.name
+                && is_need(it)
+                && case.ties.target_key(&consumer, it).as_ref() == Some(&target.key)
+        };
+        let Some(reference) = consumer.shape_at(from).references.iter().find(needs).cloned() else {
+            continue;
+        };
+        let dropped = consumer
+            .turns
+            .iter()
+            .find(|turn| turn.time() > from && !turn.shape.references.contains(&reference));
+        let ends = [
+            next.as_ref().map(|next| (next.born, say!("{} was created again", &target.object))),
+            consumer.deleted().map(|deleted| (deleted, say!("{} was deleted", &consumer.object))),
+            dropped.map(|turn| (turn.time(), say!("{} stopped referring to it", &consumer.object))),
+        ];
+        let end = ends.into_iter().flatten().min_by_key(|(end, _)| *end);
+        let span = Span::new(from, end.as_ref().map_or(consumer.until, |(end, _)| *end));
+        let first_stretch = Span::new(from, from + case.stall_after);
+        let is_known_absent = case.record.is_observed(&target.key, first_stretch)
+            || (end.is_none() && case.record.is_listed_at(&target.key, span.to));
+        if span.length() >= case.stall_after
+            && is_known_absent
+            && !case.ties.is_in_teardown(&consumer, first_stretch.to)
+        {
+            spans.push((from, end));
+            consumers.push((consumer, reference));
+        }
+    }
+    consumers.sort_by_key(|(consumer, _)| (!is_pending(consumer), !consumer.is("pods")));
+    let from = spans.iter().map(|(from, _)| *from).min()?;
+    let ends = spans.into_iter().map(|(_, end)| end).collect::<Option<Vec<_>>>();
+    Some(Need { consumers, from, end: ends.and_then(|ends| ends.into_iter().max_by_key(|(end, _)| *end)) })
+}
