@@ -64,8 +64,42 @@ question! {
         pub until: Option<Time>,
         /// Only the change that made this version.
         pub resource_version: Option<String>,
+        /// Only changes at or below this path, such as `spec.containers[name=app].image`.
+        pub field: Option<String>,
         /// Keeps the latest changes; 200 by default.
         pub limit: Option<u32>,
+    }
+}
+
+question! {
+    /// About who set one object's fields.
+    BlameQuestion {
+        /// `KIND[.GROUP]/NAME`.
+        pub object: Option<String>,
+        pub namespace: Option<String>,
+        pub uid: Option<String>,
+        /// The moment to answer for; by default the end of the object's coverage.
+        pub at: Option<Time>,
+        /// Reads no revision from before this.
+        pub since: Option<Time>,
+        /// Gives the history of what is at or below this path, such as `spec.containers[name=app].image`.
+        pub field: Option<String>,
+        /// With `field`, keeps the latest changes; 200 by default.
+        pub limit: Option<u32>,
+    }
+}
+
+impl BlameQuestion {
+    /// The same object at the same moment.
+    pub fn subject(&self) -> ObjectQuestion {
+        let BlameQuestion { object, namespace, uid, at, .. } = self.clone();
+        ObjectQuestion { object, namespace, uid, at, stall_after: None }
+    }
+}
+
+impl From<ObjectQuestion> for BlameQuestion {
+    fn from(ObjectQuestion { object, namespace, uid, at, .. }: ObjectQuestion) -> BlameQuestion {
+        BlameQuestion { object, namespace, uid, at, ..BlameQuestion::default() }
     }
 }
 

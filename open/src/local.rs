@@ -93,8 +93,9 @@ impl Local {
     }
 
     pub fn sql_source(&self) -> Source {
-        let source =
-            Source::store(self.reader.clone(), self.recording.catalogue.clone()).with_answers(self.answers());
+        let source = Source::store(self.reader.clone(), self.recording.catalogue.clone())
+            .with_answers(self.answers())
+            .excerpt(self.recording.extent.is_some());
         match self.mask.clone() {
             Some(mask) => {
                 source.with_mask(Arc::new(move |record| mask.mask(record)), self.recording.history.clone())

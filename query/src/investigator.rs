@@ -4,10 +4,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use kinquest_model::answer::{
-    Check, Diffs, ErrorKind, Search, Shown, Status, Stuck, Timeline, Tree, Verdict,
+    Blame, Check, Diffs, ErrorKind, Search, Shown, Status, Stuck, Timeline, Tree, Verdict,
 };
 use kinquest_model::question::{
-    DEFAULT_STALL_SECONDS, DiffQuestion, ObjectQuestion, SearchQuestion, SurveyQuestion, TimelineQuestion,
+    BlameQuestion, DEFAULT_STALL_SECONDS, DiffQuestion, ObjectQuestion, SearchQuestion, SurveyQuestion,
+    TimelineQuestion,
 };
 use kinquest_model::{AnswerError, Answers, History, Time, pin};
 
@@ -78,6 +79,10 @@ impl Answers for Investigator {
 
     fn diff(&self, question: &DiffQuestion) -> Result<Diffs, AnswerError> {
         self.ask(None, None, |inquiry| answers::diff(inquiry, question))
+    }
+
+    fn blame(&self, question: &BlameQuestion) -> Result<Blame, AnswerError> {
+        self.ask(question.at, None, |inquiry| answers::blame(inquiry, question))
     }
 
     fn timeline(&self, question: &TimelineQuestion) -> Result<Timeline, AnswerError> {

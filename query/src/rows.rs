@@ -1,16 +1,18 @@
-//! One row for each life, deletion, finalizer and owner: what the SQL tables of the same names hold.
+//! One row for each life, deletion, finalizer, owner and changed field: what the SQL tables of the same names hold.
 
 use std::collections::BTreeMap;
 use std::ops::ControlFlow;
 use std::panic::resume_unwind;
 use std::rc::Rc;
+use std::sync::Arc;
 use std::thread;
 
-use kinquest_model::answer::{Deletion, Finalizer, State};
-use kinquest_model::{AnswerError, LifeFilter, ObjectKey, Owner, Ref, Time};
+use kinquest_model::answer::{BlamedField, Deletion, FieldBasis, Finalizer, State};
+use kinquest_model::{AnswerError, LifeFilter, ObjectKey, Owner, Ref, Span, Time};
 
-use crate::answers;
+use crate::answers::{self, Depth};
 use crate::case::Case;
+use crate::fields::Pattern;
 use crate::inquiry::Inquiry;
 use crate::investigator::Investigator;
 use crate::lives::{Life, STRETCH, Stop};
@@ -69,6 +71,28 @@ pub struct OwnerRow {
     pub from: Time,
     /// When the reference was removed or the object went.
     pub to: Option<Time>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct ChangeRow {
+    pub subject: Arc<Subject>,
+    pub field: BlamedField,
+}
+
+impl ChangeRow {
+    /// `None` for a field that was only found as it is, and for those that say which object it is.
+    pub fn of(subject: &Arc<Subject>, field: BlamedField) -> Option<ChangeRow> {
+        const FIXED: [&str; 6] = [
+            "apiVersion",
+            "kind",
+            "metadata.name",
+            "metadata.namespace",
+            "metadata.uid",
+            "metadata.creationTimestamp",
+        ];
+        let was_found = matches!(field.basis, FieldBasis::BeforeRecord | FieldBasis::Unread);
+        (!was_found && !FIXED.contains(&&*field.path)).then(|| ChangeRow { subject: subject.clone(), field })
+    }
 }
 
 fn subject(life: &Life) -> Subject {
@@ -144,6 +168,39 @@ impl Investigator {
         each: impl FnMut(OwnerRow) -> ControlFlow<()>,
     ) -> Result<(), AnswerError> {
         self.rows(visit, each, |_, life| owner_rows(life))
+    }
+
+    /// The changes that were observed in a span, each life's latest first. One life may have millions, so
+    /// they are handed over as they are found, on one thread.
+    pub fn changes(
+        &self,
+        Visit { filter, .. }: &Visit,
+        span: Span,
+        path: Option<&str>,
+        mut each: impl FnMut(ChangeRow) -> ControlFlow<()>,
+    ) -> Result<(), AnswerError> {
+        let pattern = path.and_then(Pattern::around).unwrap_or(Pattern::WHOLE);
+        self.ask(None, None, |inquiry| {
+            let (case, mut flow) = (inquiry.case(), ControlFlow::Continue(()));
+            for (number, stop) in case.walk.stops(filter).enumerate() {
+                if number % STRETCH == 0 {
+                    inquiry.forget();
+                }
+                for (_, life) in inquiry.at_stop(&stop, filter) {
+                    let subject = Arc::new(subject(&life));
+                    answers::rewind(inquiry, &life, span, Depth::WHOLE, |case, step| {
+                        let fields = answers::changed_fields(case, &life, step, &pattern).into_iter();
+                        flow =
+                            fields.filter_map(|field| ChangeRow::of(&subject, field)).try_for_each(&mut each);
+                        flow
+                    });
+                    if flow.is_break() {
+                        return Ok(());
+                    }
+                }
+            }
+            Ok(())
+        })
     }
 
     fn rows<Row: Send>(

@@ -31,6 +31,8 @@ pub struct QueriedStore {
     /// The investigator, unless the source gives others.
     pub answers: Arc<dyn Answers>,
     pub mask: Option<Mask>,
+    /// It has only some of the records, as a bundle does.
+    pub is_excerpt: bool,
 }
 
 impl QueriedStore {
@@ -43,6 +45,7 @@ impl QueriedStore {
             cluster: name.unwrap_or_else(|| "default".to_owned()),
             answers: investigator.clone(),
             mask: None,
+            is_excerpt: false,
             investigator,
             reader,
         })

@@ -14,13 +14,13 @@ use datafusion::execution::session_state::SessionStateBuilder;
 use datafusion::logical_expr::{Expr, LogicalPlanBuilder, col, lit};
 use datafusion::prelude::SessionConfig;
 
-use crate::archive::Files;
+use crate::archive::{Archived, Files};
 use crate::error::carried;
 use crate::functions::Function;
 use crate::provider::{Origin, Provider};
 use crate::source::Sources;
 use crate::tables::column::{ZONE, time_value};
-use crate::tables::{FUNCTIONS, Nature, TABLES, Table};
+use crate::tables::{self, FUNCTIONS, Nature, Table, UNSTORED};
 use crate::{Limits, language};
 
 /// A quarter of the usual, because a row with a body is kilobytes long.
@@ -74,7 +74,13 @@ impl Sources {
     /// Where a store and its archive are both given, each row comes from just one of them.
     fn parts(&self, table: &'static dyn Table) -> Result<Vec<Part>> {
         let mut parts: Vec<Part> = Vec::new();
-        let files = |archived| Arc::new(Files { table, archived: Arc::clone(archived) });
+        let files = |archived: &Arc<Archived>| -> Arc<dyn TableProvider> {
+            if UNSTORED.iter().all(|other| other.name() != table.name()) {
+                return Arc::new(Files { table, archived: archived.clone() });
+            }
+            let sources = Sources { recordings: Vec::new(), archived: vec![archived.clone()] };
+            Arc::new(Provider { table, origin: Origin::Function { sources, arguments: Vec::new() } })
+        };
         for recording in &self.recordings {
             let stored = |positions| {
                 Arc::new(Provider {
@@ -113,15 +119,15 @@ impl Sources {
 #[async_trait]
 impl SchemaProvider for Sources {
     fn table_names(&self) -> Vec<String> {
-        TABLES.iter().map(|table| table.name().to_owned()).collect()
+        tables::all().map(|table| table.name().to_owned()).collect()
     }
 
     fn table_exist(&self, name: &str) -> bool {
-        TABLES.iter().any(|table| table.name() == name)
+        tables::all().any(|table| table.name() == name)
     }
 
     async fn table(&self, name: &str) -> Result<Option<Arc<dyn TableProvider>>> {
-        let Some(&table) = TABLES.iter().find(|table| table.name() == name) else { return Ok(None) };
+        let Some(table) = tables::all().find(|table| table.name() == name) else { return Ok(None) };
         let parts = tokio::task::block_in_place(|| self.parts(table))?;
         if let [(only, None)] = &parts[..] {
             return Ok(Some(only.clone()));

@@ -18,6 +18,7 @@ pub struct Source {
     name: Option<String>,
     answers: Option<Arc<dyn Answers>>,
     mask: Option<(Mask, Arc<dyn History>)>,
+    is_excerpt: bool,
 }
 
 #[derive(Clone)]
@@ -28,12 +29,18 @@ enum Place {
 
 impl Source {
     pub fn store(reader: Arc<Reader>, catalogue: Catalogue) -> Source {
-        Source { place: Place::Store(reader, catalogue), name: None, answers: None, mask: None }
+        Source {
+            place: Place::Store(reader, catalogue),
+            name: None,
+            answers: None,
+            mask: None,
+            is_excerpt: false,
+        }
     }
 
     /// Every cluster in the archive.
     pub fn archive(archive: Archive) -> Source {
-        Source { place: Place::Archive(archive), name: None, answers: None, mask: None }
+        Source { place: Place::Archive(archive), name: None, answers: None, mask: None, is_excerpt: false }
     }
 
     /// Gives a store's `cluster` column in place of the name that it knows, or picks one cluster of an archive.
@@ -44,6 +51,11 @@ impl Source {
     /// Takes a store's `findings`, `gaps`, `timeline` and `family` from these answers.
     pub fn with_answers(self, answers: Arc<dyn Answers>) -> Source {
         Source { answers: Some(answers), ..self }
+    }
+
+    /// For a store that has only some of the records: its `changes` are those that its answers vouch for.
+    pub fn excerpt(self, is_excerpt: bool) -> Source {
+        Source { is_excerpt, ..self }
     }
 
     /// Edits each of a store's records before a query can see it. Conclusions are drawn from `history`, which
@@ -71,6 +83,7 @@ impl Source {
             recording.mask = Some(mask.clone());
         }
         recording.answers = self.answers.clone().unwrap_or(recording.answers);
+        recording.is_excerpt = self.is_excerpt;
         Ok(Some(recording))
     }
 }

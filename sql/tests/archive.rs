@@ -128,6 +128,8 @@ fn every_reading_command_answers_from_an_archive_as_from_the_store() {
     assert_eq!(archived.tree(&question).unwrap(), stored.tree(&question).unwrap());
     let diff = DiffQuestion { uid: uid.clone(), ..Default::default() };
     assert_eq!(archived.diff(&diff).unwrap(), stored.diff(&diff).unwrap());
+    let blame = question.clone().into();
+    assert_eq!(archived.blame(&blame).unwrap(), stored.blame(&blame).unwrap());
     let timeline = TimelineQuestion { uid, ..Default::default() };
     assert_eq!(archived.timeline(&timeline).unwrap(), stored.timeline(&timeline).unwrap());
     let survey = SurveyQuestion { at: Some(at(400)), ..Default::default() };

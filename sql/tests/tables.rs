@@ -58,6 +58,10 @@ fn the_tables_tell_the_incident() {
         "patch,operator,200,Secret",
     ];
     assert_eq!(ask("verb, username, code, kind", "requests"), requests);
+    let held = "SELECT old, new, username FROM changes WHERE path = 'metadata.finalizers' ORDER BY time";
+    assert_eq!(sql.rows(held), [",example.com/hold,operator", "example.com/hold,,operator"]);
+    let late = "SELECT path, username FROM changes WHERE time BETWEEN '2026-03-01T12:00:15Z' AND '2026-03-01T12:05:00Z'";
+    assert_eq!(sql.rows(late), ["metadata.deletionTimestamp,bob"]);
     assert_eq!(ask("resource, uid, state", "objects"), ["secrets,uid-tls,gone"]);
     assert_eq!(ask("username, via, confidence, origin_name", "deletions"), ["bob,delete,proven,tls"]);
     assert_eq!(

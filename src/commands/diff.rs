@@ -16,6 +16,10 @@ pub struct Args {
     #[command(flatten)]
     range: RangeArgs,
 
+    /// Only changes to this field, such as spec.replicas or 'spec.containers[name=app].image'
+    #[arg(long, value_name = "PATH")]
+    field: Option<String>,
+
     /// Only the change that made this version
     #[arg(long, value_name = "VERSION")]
     resource_version: Option<String>,
@@ -46,6 +50,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
             since,
             until,
             resource_version,
+            field: args.field.clone(),
             limit: args.limit,
         })
     };

@@ -4,6 +4,7 @@ pub mod archive;
 pub mod backup;
 #[cfg(feature = "ballista")]
 pub mod ballista;
+pub mod blame;
 pub mod check;
 pub mod collect;
 pub mod completions;

@@ -118,9 +118,17 @@ fn a_bundle_concludes_nothing_from_records_that_it_lacks() {
     for deletion in in_bundle.as_array().unwrap() {
         assert!(in_store.as_array().unwrap().contains(deletion), "{deletion}");
     }
-    for command in ["tree", "diff", "show"] {
+    for command in ["tree", "diff", "show", "blame"] {
         let ask = |db| kinquest.json(&[command, "broker/replay", "-n", "queues", "--db", db]);
         assert_eq!(ask("b.tar.gz"), ask("kinquest.db"), "{command}");
+    }
+    let changes =
+        "SELECT uid, resource_version, path, old, new, username FROM changes WHERE namespace = 'queues'";
+    let [in_store, in_bundle] =
+        ["kinquest.db", "b.tar.gz"].map(|db| kinquest.json(&["sql", changes, "--db", db]));
+    assert_ne!(in_bundle, json!([]));
+    for change in in_bundle.as_array().unwrap() {
+        assert!(in_store.as_array().unwrap().contains(change), "{change}");
     }
     let elsewhere = kinquest.run(&["why", "site/lisbon", "-n", "edge", "--db", "b.tar.gz"]);
     assert!(elsewhere.code == 3 && elsewhere.stderr.contains("only part of the record"), "{elsewhere:?}");

@@ -50,9 +50,10 @@ fn the_reference_names_every_command_and_every_flag_for_reading() {
         assert!(reference.contains(&format!("`{name}")), "the reference lacks {name}");
     }
     let flag = Regex::new(r"--[a-z-]+").unwrap();
-    for name in
-        ["demo", "why", "timeline", "show", "diff", "tree", "stuck", "check", "run", "explain", "status"]
-    {
+    for name in [
+        "demo", "why", "timeline", "show", "diff", "blame", "tree", "stuck", "check", "run", "explain",
+        "status",
+    ] {
         for flag in flag.find_iter(&demo().ok(&[name, "-h"])) {
             assert!(reference.contains(flag.as_str()), "the reference lacks {name} {}", flag.as_str());
         }

@@ -2,6 +2,8 @@
 
 mod deleters;
 mod diagnoses;
+mod fields;
+mod mutator;
 
 use std::sync::LazyLock;
 

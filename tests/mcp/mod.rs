@@ -74,6 +74,7 @@ fn every_tool_is_listed_read_only_and_answers() {
         ("check", json!({"namespace": "search"}), "/findings/0/rule"),
         ("timeline", secret.clone(), "/entries/0/summary"),
         ("diff", secret.clone(), "/changes/0/fields/0/path"),
+        ("blame", secret.clone(), "/fields/0/actor/user"),
         ("search", json!({"text": "catalog-ad"}), "/objects/0/object/name"),
         ("status", json!({}), "/head"),
         ("sql", json!({"query": "SELECT name FROM deletions"}), "/rows/0/name"),
@@ -124,6 +125,18 @@ fn values_are_masked_before_any_tool_can_see_them() {
             let answer = session.answer(tool, about("deployment/ledger")).to_string();
             assert_eq!(answer.contains("canary"), is_shown, "{tool} {flags:?}");
         }
+        for object in ["configmap/settings", "deployment/ledger"] {
+            for (tool, field) in
+                [("blame", Some("metadata")), ("blame", Some(".")), ("diff", Some(".")), ("blame", None)]
+            {
+                let question = json!({"object": object, "namespace": scene.namespace, "field": field});
+                let shows = session.answer(tool, question).to_string().contains("canary");
+                assert!(
+                    shows == is_shown || (is_shown && field == Some("metadata")),
+                    "{tool} {object} {field:?} {flags:?}"
+                );
+            }
+        }
         for (object, value) in [("deployment/ledger", VALUES[0]), ("configmap/settings", VALUES[3])] {
             assert_eq!(
                 session.answer("diff", about(object)).to_string().contains(value),
@@ -133,6 +146,8 @@ fn values_are_masked_before_any_tool_can_see_them() {
         }
         let quoted = sql("SELECT message FROM events");
         assert_eq!(quoted.to_string().contains("canary"), is_shown, "{flags:?}");
+        let changed = sql("SELECT count(*) AS found FROM changes WHERE new LIKE '%canary%'");
+        assert_eq!(changed["rows"][0]["found"] != 0, is_shown, "{flags:?}");
         let reversed = sql("SELECT reverse(body->'data'->>'mode') FROM revisions WHERE name = 'settings'");
         assert_eq!(reversed.to_string().contains("yranac"), is_shown, "{flags:?}");
         let found = sql("SELECT count(*) AS found FROM revisions WHERE body LIKE '%canary%'");

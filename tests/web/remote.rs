@@ -6,7 +6,7 @@ use serde_json::Value;
 use super::demo;
 
 /// With the exit code that each has.
-const QUESTIONS: [(&str, i32); 22] = [
+const QUESTIONS: [(&str, i32); 26] = [
     ("why secret/catalog-admin -n search", 0),
     ("why broker replay -o json", 0),
     ("why site/lisbon -n edge --stall-after 10s -o yaml", 0),
@@ -21,6 +21,10 @@ const QUESTIONS: [(&str, i32); 22] = [
     ("show service/storefront-old -n shop -o json", 0),
     ("diff deployment/storefront -n shop", 0),
     ("diff secret/catalog-admin -n search -o json", 0),
+    ("diff deployment/storefront -n shop --field spec.replicas", 0),
+    ("blame deployment/storefront -n shop", 0),
+    ("blame secret/catalog-admin -n search --field metadata.finalizers -o json", 0),
+    ("blame deployment/storefront -n shop --field spec[", 2),
     ("tree broker/replay -n queues", 0),
     ("stuck", 0),
     ("stuck -n queues -o json", 0),

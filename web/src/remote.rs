@@ -8,10 +8,10 @@ use std::time::Duration;
 use http::{HeaderMap, StatusCode};
 use kinquest_evidence::ExportQuestion;
 use kinquest_model::answer::{
-    Check, Diffs, ErrorKind, Search, Shown, Status, Stuck, Timeline, Tree, Verdict,
+    Blame, Check, Diffs, ErrorKind, Search, Shown, Status, Stuck, Timeline, Tree, Verdict,
 };
 use kinquest_model::question::{
-    DiffQuestion, ObjectQuestion, SearchQuestion, SurveyQuestion, TimelineQuestion,
+    BlameQuestion, DiffQuestion, ObjectQuestion, SearchQuestion, SurveyQuestion, TimelineQuestion,
 };
 use kinquest_model::{AnswerError, Answers};
 use reqwest::blocking::{Client, RequestBuilder};
@@ -144,7 +144,14 @@ impl Answers for Remote {
         self.ask("tree", question)
     }
     fn diff(&self, question: &DiffQuestion) -> Result<Diffs, AnswerError> {
-        self.ask("diff", question)
+        let diffs: Diffs = self.ask("diff", question)?;
+        if question.field.is_some() && diffs.field.is_none() {
+            return Err(failed(format!("{} is too old for --field", self.base)).hint("upgrade the server"));
+        }
+        Ok(diffs)
+    }
+    fn blame(&self, question: &BlameQuestion) -> Result<Blame, AnswerError> {
+        self.ask("blame", question)
     }
     fn timeline(&self, question: &TimelineQuestion) -> Result<Timeline, AnswerError> {
         self.ask("timeline", question)

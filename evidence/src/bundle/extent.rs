@@ -6,16 +6,18 @@
 use std::sync::Arc;
 
 use kinquest_model::answer::{
-    Check, Confidence, Diffs, ErrorKind, Finding, Origin, Search, Shown, Status, Stuck, Timeline, Tree,
-    Verdict, Via,
+    Blame, Check, Confidence, Diffs, ErrorKind, Finding, Origin, Search, Shown, Status, Stuck, Timeline,
+    Tree, Verdict, Via,
 };
 use kinquest_model::question::{
-    DiffQuestion, ObjectQuestion, SearchQuestion, SurveyQuestion, TimelineQuestion,
+    BlameQuestion, DiffQuestion, ObjectQuestion, SearchQuestion, SurveyQuestion, TimelineQuestion,
 };
-use kinquest_model::{AnswerError, Answers, History, Ref, shell_word};
+use kinquest_model::{AnswerError, Answers, History, Ref, Time, shell_word};
 use kinquest_query::Investigator;
 use kinquest_query::catalogue::Catalogue;
 use serde::{Deserialize, Serialize};
+
+use crate::report::{about, diff_question};
 
 /// The objects whose evidence a bundle holds in full.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -73,6 +75,8 @@ struct Limited {
 const PARTIAL: &str = "This bundle holds only the evidence for what it was exported for, so other objects and \
                        requests may be missing.";
 
+const INCOMPLETE: &str = "Changes that this bundle may hold only in part are left out.";
+
 const MOST_OFFERED: usize = 5;
 
 impl Limited {
@@ -98,6 +102,17 @@ impl Limited {
             format!("This bundle was not exported for {object}, and may hold only part of its record.")
         }));
         is_outside
+    }
+
+    /// Of an object that it answers for, a bundle holds the changes that `diff` gives, and only some before
+    /// those. Across a missing revision, one writer would get the blame for another's fields.
+    fn whole_since(&self, subject: &ObjectQuestion) -> Result<Option<Time>, AnswerError> {
+        let object = self.found(self.investigator.show(subject))?.object;
+        if !self.extent.includes(&object) {
+            return Ok(Some(Time::MAX));
+        }
+        let latest = self.investigator.diff(&diff_question(&about(&object, &ObjectQuestion::default())))?;
+        Ok(latest.changes.first().filter(|_| latest.truncated).map(|first| first.time))
     }
 }
 
@@ -135,9 +150,22 @@ impl Answers for Limited {
     }
 
     fn diff(&self, question: &DiffQuestion) -> Result<Diffs, AnswerError> {
-        let mut diffs = self.found(self.investigator.diff(question))?;
+        let DiffQuestion { object, namespace, uid, at, .. } = question.clone();
+        let subject = ObjectQuestion { object, namespace, uid, at, stall_after: None };
+        let whole = question.field.as_ref().map(|_| self.whole_since(&subject)).transpose()?.flatten();
+        let since = question.since.max(whole);
+        let mut diffs = self.found(self.investigator.diff(&DiffQuestion { since, ..question.clone() }))?;
+        diffs.notes.extend((since > question.since).then(|| INCOMPLETE.into()));
         self.caution(&diffs.object, &mut diffs.notes);
         Ok(diffs)
+    }
+
+    fn blame(&self, question: &BlameQuestion) -> Result<Blame, AnswerError> {
+        let since = question.since.max(self.whole_since(&question.subject())?);
+        let mut blame = self.investigator.blame(&BlameQuestion { since, ..question.clone() })?;
+        self.caution(&blame.object, &mut blame.notes);
+        blame.notes.extend((blame.truncated && since > question.since).then(|| INCOMPLETE.into()));
+        Ok(blame)
     }
 
     fn timeline(&self, question: &TimelineQuestion) -> Result<Timeline, AnswerError> {

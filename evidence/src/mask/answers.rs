@@ -4,14 +4,15 @@ use std::ops::Deref;
 use std::sync::Arc;
 
 use kinquest_model::answer::{
-    Check, Clock, Diffs, Entry, EntryKind, Fact, Search, Shown, Status, Stuck, Timeline, Tree, Verdict,
+    Blame, Check, Clock, Diffs, Entry, EntryKind, Fact, Search, Shown, Status, Stuck, Timeline, Tree, Verdict,
 };
 use kinquest_model::question::{
-    DiffQuestion, ObjectQuestion, SearchQuestion, SurveyQuestion, TimelineQuestion,
+    BlameQuestion, DiffQuestion, ObjectQuestion, SearchQuestion, SurveyQuestion, TimelineQuestion,
 };
 use kinquest_model::{AnswerError, Answers, Ref, say};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use serde_json::Value;
 
 use super::{Masker, Place, Walk, facts};
 use crate::report::{about, diff_question, distinct, if_recorded, named_by};
@@ -57,6 +58,14 @@ impl<A: Deref<Target: Answers>> Masked<A> {
         Ok(studied)
     }
 
+    /// For an answer that has single fields of an object, which may repeat the values of others.
+    fn study_whole(&self, object: &Ref) -> Result<(), AnswerError> {
+        if let Some(mut shown) = if_recorded(self.inner.show(&about(object, &ObjectQuestion::default())))? {
+            self.masker.walk(|walk| walk.shown(&mut shown));
+        }
+        self.study([object]).map(drop)
+    }
+
     /// Masks an answer's facts and objects by `typed`, and then all its other strings.
     fn finish<T: Serialize + DeserializeOwned>(
         &self,
@@ -93,7 +102,20 @@ impl<A: Deref<Target: Answers> + Send + Sync> Answers for Masked<A> {
     }
 
     fn diff(&self, question: &DiffQuestion) -> Result<Diffs, AnswerError> {
-        self.finish(self.inner.diff(question)?, |walk, diffs| walk.diffs(diffs))
+        let diffs = self.inner.diff(question)?;
+        if question.field.is_some() {
+            self.study_whole(&diffs.object)?;
+        }
+        self.finish(diffs, |walk, diffs| walk.diffs(diffs))
+    }
+
+    fn blame(&self, question: &BlameQuestion) -> Result<Blame, AnswerError> {
+        let blame = self.inner.blame(question)?;
+        self.study_whole(&blame.object)?;
+        self.finish(blame, |walk, blame| {
+            walk.state_of(&blame.object, &mut blame.body);
+            walk.blamed_fields(blame);
+        })
     }
 
     fn timeline(&self, question: &TimelineQuestion) -> Result<Timeline, AnswerError> {
@@ -157,9 +179,13 @@ fn retell(entry: &mut Entry, studied: &[Diffs], clock: Clock) {
 
 impl Walk<'_> {
     fn shown(&mut self, shown: &mut Shown) {
-        let is_config_map = shown.object.kind == "ConfigMap" && shown.object.api_version == "v1";
-        facts::redact(&mut shown.body);
-        self.object(if is_config_map { Place::ConfigMap } else { Place::Plain }, &mut shown.body);
+        self.state_of(&shown.object, &mut shown.body);
+    }
+
+    fn state_of(&mut self, object: &Ref, body: &mut Value) {
+        let is_config_map = object.kind == "ConfigMap" && object.api_version == "v1";
+        facts::redact(body);
+        self.object(if is_config_map { Place::ConfigMap } else { Place::Plain }, body);
     }
 
     fn diffs(&mut self, diffs: &mut Diffs) {

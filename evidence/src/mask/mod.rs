@@ -2,6 +2,7 @@
 //! ConfigMaps wherever they are repeated, the arguments of commands, and credentials in any text.
 
 mod answers;
+mod blame;
 mod commands;
 mod echoes;
 mod facts;

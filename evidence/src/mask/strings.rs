@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::sync::LazyLock;
 
-use kinquest_model::answer::{Check, Diffs, ErrorKind, Shown, Status, Stuck, Timeline, Tree, Verdict};
+use kinquest_model::answer::{Blame, Check, Diffs, ErrorKind, Shown, Status, Stuck, Timeline, Tree, Verdict};
 use kinquest_model::{AnswerError, Time};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -12,7 +12,9 @@ use serde_json::Value;
 use super::Walk;
 
 /// Parts of objects, which are masked by their place in the object.
-const OF_OBJECTS: [&str; 3] = ["body", "before", "after"];
+const OF_OBJECTS: [&str; 4] = ["body", "before", "after", "value"];
+/// Places in an object. One is the asker's own text, and masking that would confirm a guess.
+const PLACES: [&str; 2] = ["pointer", "field"];
 /// These show in any case, so a sentence or a command may repeat them.
 const NAMES: [&str; 10] =
     ["name", "namespace", "kind", "apiVersion", "uid", "user", "image", "finalizers", "rule", "form"];
@@ -20,7 +22,8 @@ const NAMES: [&str; 10] =
 /// The words of the answers' closed sets. A variable may have one for its value.
 static WORDS: LazyLock<HashSet<String>> = LazyLock::new(|| {
     let mut schema =
-        schemars::schema_for!((Verdict, Shown, Tree, Diffs, Timeline, Stuck, Check, Status)).to_value();
+        schemars::schema_for!((Verdict, Shown, Tree, Diffs, Blame, Timeline, Stuck, Check, Status))
+            .to_value();
     let mut words = HashSet::new();
     each_string("", &mut schema, &mut |key, word| {
         words.extend(["enum", "const"].contains(&key).then(|| word.clone()));
@@ -57,6 +60,7 @@ impl Walk<'_> {
         let mut value = serde_json::to_value(answer).map_err(failed)?;
         each_string("", &mut value, &mut |key, text| match key {
             "uri" => self.uri(text),
+            _ if PLACES.contains(&key) => {}
             _ if NAMES.contains(&key) || WORDS.contains(text) || text.parse::<Time>().is_ok() => {}
             _ => self.prose(text),
         });

@@ -31,6 +31,7 @@ macro_rules! words {
     )*};
 }
 
+mod blame;
 mod cause;
 mod evidence;
 mod object;
@@ -40,6 +41,7 @@ mod timeline;
 mod verdict;
 mod wording;
 
+pub use blame::*;
 pub use cause::*;
 pub use evidence::*;
 pub use object::*;
@@ -50,7 +52,9 @@ pub use verdict::*;
 pub use wording::*;
 
 use crate::HistoryError;
-use crate::question::{DiffQuestion, ObjectQuestion, SearchQuestion, SurveyQuestion, TimelineQuestion};
+use crate::question::{
+    BlameQuestion, DiffQuestion, ObjectQuestion, SearchQuestion, SurveyQuestion, TimelineQuestion,
+};
 
 /// A store, a bundle, a live snapshot and a remote server differ only in how this is opened. Calls block.
 pub trait Answers: Send + Sync {
@@ -63,6 +67,10 @@ pub trait Answers: Send + Sync {
     fn check(&self, question: &SurveyQuestion) -> Result<Check, AnswerError>;
     fn search(&self, question: &SearchQuestion) -> Result<Search, AnswerError>;
     fn status(&self) -> Result<Status, AnswerError>;
+
+    fn blame(&self, _question: &BlameQuestion) -> Result<Blame, AnswerError> {
+        Err(AnswerError::new(ErrorKind::Failed, "this source cannot say who set a field"))
+    }
 }
 
 words! {

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{Actor, Covered, RequestNote, State};
+use super::{Actor, Covered, MutatingWebhook, RequestNote, State};
 use crate::{Ref, Source, Time};
 
 words! {
@@ -36,7 +36,10 @@ answers! {
 
     pub struct Diffs {
         pub object: Ref,
-        /// Oldest first.
+        /// The path that was asked about.
+        #[serde(default)]
+        pub field: Option<String>,
+        /// Oldest first. With `field`, a revision comes once for each author of the fields that match.
         pub changes: Vec<RevisionDiff>,
         /// Earlier changes were left out for the limit.
         pub truncated: bool,
@@ -55,6 +58,9 @@ answers! {
         /// The field manager, where `managedFields` shows one.
         pub manager: Option<String>,
         pub request: Option<RequestNote>,
+        /// With `field`: the webhook that wrote these fields into the actor's request.
+        #[serde(default)]
+        pub webhook: Option<MutatingWebhook>,
         pub fields: Vec<FieldChange>,
     }
 

@@ -2,6 +2,7 @@
 
 use kinquest_model::answer::{Diffs, RevisionDiff};
 
+use super::blame::webhook;
 use crate::document::{Block, Text};
 use crate::parts::{author, fields, in_a_line, limits, whereabouts};
 use crate::{Detail, Document, Setting, text};
@@ -21,7 +22,13 @@ pub fn diffs(diffs: &Diffs, detail: Detail) -> Document {
     let setting = Setting::new(detail, &diffs.coverage);
     let mut document = Document::default();
     document.headline(headline(diffs)).append(changes(setting, &diffs.changes));
-    document.paragraph(diffs.changes.is_empty().then_some("No change is recorded in that range."));
+    let none = match diffs.field {
+        Some(_) => {
+            "No change to that field is recorded in that range. `kinquest blame` shows the fields that it has."
+        }
+        None => "No change is recorded in that range.",
+    };
+    document.paragraph(diffs.changes.is_empty().then(|| Text::marked(none)));
     let truncated = diffs.truncated.then(|| TRUNCATED.to_owned());
     let notes: Vec<String> = truncated.into_iter().chain(diffs.notes.iter().cloned()).collect();
     document.rows(limits(setting, &notes, &diffs.coverage, 3));
@@ -29,7 +36,8 @@ pub fn diffs(diffs: &Diffs, detail: Detail) -> Document {
 }
 
 pub fn headline(diffs: &Diffs) -> String {
-    format!("Changes to {}", diffs.object)
+    let field = diffs.field.as_ref().map(|field| format!("{field} in "));
+    format!("Changes to {}{}", field.unwrap_or_default(), diffs.object)
 }
 
 pub fn changes(setting: Setting, changes: &[RevisionDiff]) -> Document {
@@ -49,8 +57,10 @@ pub fn changes(setting: Setting, changes: &[RevisionDiff]) -> Document {
 
 fn heading(setting: Setting, change: &RevisionDiff) -> Text {
     let (actor, version) = (change.actor.as_ref(), &change.resource_version);
+    let by = author(setting.widened(), actor, change.manager.as_deref());
     let details = [
-        Some(author(setting.widened(), actor, change.manager.as_deref())),
+        change.webhook.as_ref().map(|it| text!["by ", webhook(setting, it)]),
+        Some(text![change.webhook.as_ref().map(|_| "on a request "), by]),
         actor.filter(|_| setting.is_wide()).map(|actor| whereabouts(setting, actor)),
         (!version.is_empty()).then(|| text!["at version ", version]),
         change.relisted.then(|| text!["found by relisting, so it may sum up several changes"]),

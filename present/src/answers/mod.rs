@@ -1,5 +1,6 @@
 //! A file for each answer, which builds its [`Document`](crate::Document).
 
+pub mod blame;
 pub mod check;
 pub mod diffs;
 pub mod objects;
@@ -10,6 +11,7 @@ pub mod timeline;
 pub mod tree;
 pub mod verdict;
 
+pub use blame::blame;
 pub use check::check;
 pub use diffs::diffs;
 pub use objects::objects;

@@ -34,6 +34,8 @@ pub enum Target {
     Object(Ref),
     /// A life that has no UID, and a time that tells it from its namesakes.
     Life(Ref, Time),
+    /// The history of the field with this path.
+    Field(Ref, String),
     User(String),
     Rule(String),
     /// A cited record, and the object that it is cited for.

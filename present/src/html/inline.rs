@@ -66,6 +66,7 @@ impl Html<'_> {
 fn class_of(target: &Target) -> &'static str {
     match target {
         Target::Object(_) | Target::Life(..) => "object",
+        Target::Field(..) => "field",
         Target::User(_) => "user",
         Target::Rule(_) => "rule",
         Target::Record(..) | Target::Coverage => "",

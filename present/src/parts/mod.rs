@@ -6,9 +6,11 @@ mod coverage;
 mod evidence;
 mod fields;
 pub(crate) mod finding;
+mod yaml;
 
 pub use actor::{author, whereabouts};
 pub use coverage::{gaps, limits, recorded};
 pub(crate) use evidence::{evidence, key_evidence, remark};
 pub use fields::{fields, in_a_line, in_full};
 pub use finding::cards;
+pub(crate) use yaml::{YamlLine, yaml_lines};

@@ -1,10 +1,13 @@
 //! The last layer: puts each kind of answer together.
 
 mod activity;
+mod blame;
+mod blamed;
 mod cause;
 mod check;
 mod deletion;
 mod entries;
+mod field_history;
 mod finalizers;
 mod folding;
 mod logged;
@@ -12,6 +15,7 @@ mod notes;
 mod object;
 mod ranking;
 mod resolve;
+mod rewind;
 mod search;
 mod sieve;
 mod status;
@@ -22,10 +26,13 @@ mod timeline;
 mod unexplained;
 mod why;
 
+pub use blame::blame;
+pub use blamed::changed_fields;
 pub use check::check;
 pub use deletion::{bare_deletion, deletion};
 pub use finalizers::finalizers;
 pub use object::{diff, show, tree};
+pub use rewind::{Depth, rewind};
 pub use search::search;
 pub use status::status;
 pub use stuck::stuck;

@@ -2,12 +2,15 @@
 
 use kinquest_model::answer::{Diffs, ErrorKind, Fact, Member, RevisionDiff, Shown, Tree};
 use kinquest_model::question::{DiffQuestion, ObjectQuestion};
-use kinquest_model::{AnswerError, Change, Pick, Span, Time, say};
+use kinquest_model::{AnswerError, Change, Pick, Revision, Span, Time, say};
 
+use super::field_history::{History, by_author, history};
 use super::notes;
 use super::resolve::{Resolved, resolve, target};
-use super::steps::steps;
+use super::steps::{Step, steps};
 use crate::attribution::change_manager;
+use crate::case::Case;
+use crate::fields::Pattern;
 use crate::inquiry::Inquiry;
 use crate::lives::{Life, family};
 use crate::record::{MAX_RELATIVES, Reading};
@@ -23,21 +26,30 @@ fn no_state(life: &Life) -> AnswerError {
     .hint(format!("`kinquest timeline {}` lists them", life.object.arguments()))
 }
 
-pub fn show(inquiry: &Inquiry, question: &ObjectQuestion) -> Result<Shown, AnswerError> {
-    let Resolved { case, life, note: lives_note } = resolve(inquiry, target!(question))?;
-    let case = &*case;
+/// The revision that stands for the moment asked about, with a note where it is from another.
+pub fn last_state(case: &Case, life: &Life) -> Result<(Revision, Option<String>), AnswerError> {
     let revision = case
         .record
         .revisions(&life.id, Pick::At(case.record.lookups.at))
         .pop()
         .filter(|it| it.body.is_some())
-        .ok_or_else(|| no_state(&life))?;
-    let mut notes = Vec::from_iter(lives_note.into_iter().chain(notes::caveats(case)));
-    if let Some(gone) = life.gone_at() {
-        notes.push(format!("It went at {gone}; this is its last state."));
-    } else if revision.time > case.record.lookups.at {
-        notes.push(format!("It was first seen at {}, and may have been different before.", revision.time));
-    }
+        .ok_or_else(|| no_state(life))?;
+    let note = match life.gone_at() {
+        Some(gone) => Some(format!("It went at {gone}; this is its last state.")),
+        None => (revision.time > case.record.lookups.at)
+            .then(|| format!("It was first seen at {}, and may have been different before.", revision.time)),
+    };
+    Ok((revision, note))
+}
+
+pub fn change_limit(asked: Option<u32>) -> usize {
+    (asked.unwrap_or(DEFAULT_CHANGES) as usize).min(MAX_CHANGES)
+}
+
+pub fn show(inquiry: &Inquiry, question: &ObjectQuestion) -> Result<Shown, AnswerError> {
+    let Resolved { case, life, note: lives_note } = resolve(inquiry, target!(question))?;
+    let (revision, note) = last_state(&case, &life)?;
+    let notes = lives_note.into_iter().chain(notes::caveats(&case)).chain(note).collect();
     Ok(Shown {
         object: life.object.clone(),
         state: life.state(),
@@ -50,13 +62,14 @@ pub fn show(inquiry: &Inquiry, question: &ObjectQuestion) -> Result<Shown, Answe
 }
 
 pub fn diff(inquiry: &Inquiry, question: &DiffQuestion) -> Result<Diffs, AnswerError> {
+    let pattern: Option<Pattern> = question.field.as_deref().map(str::parse).transpose()?;
     let Resolved { case, life, note: lives_note } = resolve(inquiry, target!(question))?;
     let case = &*case;
     if life.turns.is_empty() {
         return Err(no_state(&life));
     }
     let mut span = Span::between(question.since, question.until);
-    let mut limit = (question.limit.unwrap_or(DEFAULT_CHANGES) as usize).min(MAX_CHANGES);
+    let mut limit = change_limit(question.limit);
     if let Some(version) = &question.resource_version {
         let all = case.record.revisions(&life.id, Pick::Within { span, limit: MAX_CHANGES });
         let missing = || {
@@ -68,11 +81,36 @@ pub fn diff(inquiry: &Inquiry, question: &DiffQuestion) -> Result<Diffs, AnswerE
         let wanted = all.iter().find(|it| it.resource_version == *version).ok_or_else(missing)?;
         (span, limit) = (Span::instant(wanted.time), MAX_CHANGES);
     }
-    let (mut steps, truncated) = steps(case, &life, span, limit);
-    steps.retain(|step| {
-        question.resource_version.as_ref().is_none_or(|version| step.revision.resource_version == *version)
+    let mut notes = Vec::from_iter(lives_note);
+    let (mut changes, truncated) = match &pattern {
+        Some(pattern) => {
+            let History { found, unread, is_full } =
+                history(inquiry, &life, span, limit, |case, step| by_author(case, step, pattern));
+            let unread = unread.map(|step| step.revision.time).filter(|time| span.contains(*time));
+            notes.extend(unread.filter(|_| !is_full).map(|time| format!("Reading stopped at {time}.")));
+            (found, unread.is_some())
+        }
+        None => {
+            let (steps, truncated) = steps(case, &life, span, limit);
+            (steps.into_iter().map(|step| whole_diff(case, step)).collect(), truncated)
+        }
+    };
+    changes.retain(|it| {
+        question.resource_version.as_ref().is_none_or(|version| it.resource_version == *version)
     });
-    let changes = steps.into_iter().map(|step| RevisionDiff {
+    notes.extend(notes::of_life(case, &life));
+    Ok(Diffs {
+        object: life.object.clone(),
+        field: question.field.clone(),
+        changes,
+        truncated,
+        notes,
+        coverage: case.record.covered(life.span(), Some(&[&life.key])),
+    })
+}
+
+fn whole_diff(case: &Case, step: Step) -> RevisionDiff {
+    RevisionDiff {
         time: step.revision.time,
         change: step.revision.change.as_str().to_owned(),
         relisted: step.revision.relisted,
@@ -82,15 +120,9 @@ pub fn diff(inquiry: &Inquiry, question: &DiffQuestion) -> Result<Diffs, AnswerE
             .then(|| change_manager(&step.before, &step.after))
             .flatten(),
         request: step.maker.map(|request| request.note()),
+        webhook: None,
         fields: step.fields,
-    });
-    Ok(Diffs {
-        object: life.object.clone(),
-        changes: changes.collect(),
-        truncated,
-        notes: lives_note.into_iter().chain(notes::of_life(case, &life)).collect(),
-        coverage: case.record.covered(life.span(), Some(&[&life.key])),
-    })
+    }
 }
 
 pub fn tree(inquiry: &Inquiry, question: &ObjectQuestion) -> Result<Tree, AnswerError> {

@@ -2,6 +2,7 @@
 
 mod answers;
 mod attribution;
+mod blame;
 mod coverage;
 mod evidence;
 mod layers;

@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use kinquest_model::answer::{
-    Check, Diffs, ErrorKind, Search, Shown, Status, Stuck, Timeline, Tree, Verdict,
+    Blame, Check, Diffs, ErrorKind, Search, Shown, Status, Stuck, Timeline, Tree, Verdict,
 };
 use kinquest_model::question::{
-    DiffQuestion, ObjectQuestion, SearchQuestion, SurveyQuestion, TimelineQuestion,
+    BlameQuestion, DiffQuestion, ObjectQuestion, SearchQuestion, SurveyQuestion, TimelineQuestion,
 };
 use kinquest_model::{AnswerError, Answers, Span, Time};
 use kinquest_store::Reader;
@@ -88,6 +88,10 @@ impl Answers for Investigation {
         self.about(&ObjectQuestion { object, namespace, uid, at, stall_after: None }, |store| {
             store.answers.diff(question)
         })
+    }
+
+    fn blame(&self, question: &BlameQuestion) -> Result<Blame> {
+        self.about(&question.subject(), |store| store.answers.blame(question))
     }
 
     fn timeline(&self, question: &TimelineQuestion) -> Result<Timeline> {

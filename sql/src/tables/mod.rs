@@ -1,5 +1,6 @@
 //! The tables and table functions: a file each, with its columns and how to read it from a store.
 
+mod changes;
 pub mod column;
 mod deletions;
 mod events;
@@ -33,6 +34,7 @@ use crate::error::Result;
 use crate::filter::Filter;
 use crate::queried_store::{Positions, QueriedStore};
 
+/// The tables that archives and bundles hold as files.
 pub(crate) static TABLES: [&dyn Table; 10] = [
     &objects::TABLE,
     &revisions::TABLE,
@@ -45,6 +47,14 @@ pub(crate) static TABLES: [&dyn Table; 10] = [
     &logs::TABLE,
     &gaps::TABLE,
 ];
+
+/// Tables that would be many times the size of the log, and so are worked out from it even in an archive.
+pub(crate) static UNSTORED: [&dyn Table; 1] = [&changes::TABLE];
+
+/// Every table that a query can name.
+pub(crate) fn all() -> impl Iterator<Item = &'static dyn Table> {
+    TABLES.into_iter().chain(UNSTORED)
+}
 
 pub(crate) static FUNCTIONS: [&dyn Table; 3] = [&timeline::TABLE, &family::TABLE, &state_at::TABLE];
 
@@ -182,7 +192,7 @@ pub fn schema() -> Vec<TableInfo> {
         data_type: heading.of.name().to_owned(),
         description: heading.description.to_owned(),
     };
-    let table = |table: &&dyn Table| TableInfo {
+    let table = |table: &dyn Table| TableInfo {
         name: match table.outline().nature {
             Nature::OfObject => format!("{}(uid)", table.name()),
             Nature::OfTime => format!("{}(time)", table.name()),
@@ -191,5 +201,5 @@ pub fn schema() -> Vec<TableInfo> {
         description: table.outline().description.to_owned(),
         columns: table.headings().into_iter().map(column).collect(),
     };
-    TABLES.iter().chain(&FUNCTIONS).map(table).collect()
+    all().chain(FUNCTIONS).map(table).collect()
 }

@@ -53,7 +53,7 @@ macro_rules! paged {
 
 paged! {
     Tree.members { object, at, truncated, notes }
-    Diffs.changes { object, truncated, notes, coverage }
+    Diffs.changes { object, field, truncated, notes, coverage }
     Timeline.entries { object, actor, lanes, truncated, notes, coverage }
     Stuck.problems { at, terminating_normally, notes, coverage }
     Check.findings { rules, objects_checked, silenced, notes, coverage }

@@ -9,7 +9,7 @@ use axum::routing::{MethodRouter, get};
 use kinquest_evidence::ExportQuestion;
 use kinquest_model::answer::{Search, Status};
 use kinquest_model::question::{
-    DiffQuestion, ObjectQuestion, SearchQuestion, SurveyQuestion, TimelineQuestion,
+    BlameQuestion, DiffQuestion, ObjectQuestion, SearchQuestion, SurveyQuestion, TimelineQuestion,
 };
 use kinquest_model::{AnswerError, Answers};
 use schemars::JsonSchema;
@@ -31,6 +31,7 @@ pub(super) fn add(api: &mut Api) {
     api.whole("show", "An object's state at a time", |a, q| a.show(q));
     api.paged("tree", "An object's family at a time", |a, q| a.tree(q));
     api.paged("diff", "What changed in an object, and by whom", |a, q| a.diff(q));
+    api.whole("blame", "Who last set each field of an object, or one field's history", |a, q| a.blame(q));
     api.paged("timeline", "What happened to a family, or what one identity did", |a, q| a.timeline(q));
     api.paged("stuck", "What hangs, grouped by cause", |a, q| a.stuck(q));
     api.paged("check", "All findings", |a, q| a.check(q));
@@ -106,7 +107,7 @@ macro_rules! bounded_by {
     )*};
 }
 
-bounded_by!(limit, bounded_limit: DiffQuestion, SearchQuestion, TimelineQuestion);
+bounded_by!(limit, bounded_limit: BlameQuestion, DiffQuestion, SearchQuestion, TimelineQuestion);
 bounded_by!(stall_after, bounded_seconds: ExportQuestion, ObjectQuestion, SurveyQuestion);
 
 fn bounded_limit(limit: u32) -> Result<u32, HttpError> {

@@ -12,7 +12,7 @@ pub(super) fn fit(mut answer: Value) -> Value {
     if size(&answer) <= MOST_BYTES {
         return answer;
     }
-    let mut left_out = Map::new();
+    let (mut left_out, is_history) = (Map::new(), answer["field"].is_string());
     shorten_texts(&mut answer, &mut left_out);
     // The margin is for the account of what was left out.
     while let Some(excess) = size(&answer).checked_sub(MOST_BYTES - 1024).filter(|excess| *excess > 0) {
@@ -23,7 +23,7 @@ pub(super) fn fit(mut answer: Value) -> Value {
         let each = items.iter().map(size).sum::<usize>().div_ceil(items.len());
         // At most half at a time, so that no one list bears it all.
         let surplus = excess.div_ceil(each).clamp(1, items.len() / 2);
-        match CHRONICLES.contains(&name) {
+        match CHRONICLES.contains(&name) || (is_history && name == "fields") {
             true => drop(items.drain(..surplus)),
             false => items.truncate(items.len() - surplus),
         }

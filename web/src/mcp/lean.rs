@@ -1,6 +1,7 @@
-//! Takes out of a result the facts and steps that its sentences already tell.
+//! Takes out of a result what it tells twice, such as the facts and steps behind its sentences.
 
-use serde_json::Value;
+use kinquest_model::answer::Blame;
+use serde_json::{Value, json};
 
 /// A field, and the one beside it that says the same.
 const TOLD: [(&str, &str); 2] = [("statement", "summary"), ("steps", "next")];
@@ -23,6 +24,24 @@ pub(super) fn drop_repeats(value: &mut Value) {
         }
         _ => {}
     }
+}
+
+/// The fields repeat the body, and their actors and requests repeat each other. `diff` has those in full.
+pub(super) fn blame(blame: Blame) -> Value {
+    let mut lean = json!(Blame { body: Value::Null, ..blame });
+    for field in lean["fields"].as_array_mut().into_iter().flatten() {
+        for (part, kept) in [("actor", ["user", "impersonatedBy"]), ("request", ["user", "auditID"])] {
+            if let Some(all) = field[part].as_object_mut() {
+                all.retain(|name, value| kept.contains(&name.as_str()) && !value.is_null());
+            }
+        }
+        if let Some(field) = field.as_object_mut() {
+            field.retain(|name, value| {
+                name == "value" || (name != "pointer" && !value.is_null() && *value != json!([]))
+            });
+        }
+    }
+    lean
 }
 
 #[cfg(test)]

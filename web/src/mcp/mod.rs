@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use kinquest_model::answer::ErrorKind;
 use kinquest_model::question::{
-    DiffQuestion, ObjectQuestion, SearchQuestion, SurveyQuestion, TimelineQuestion,
+    BlameQuestion, DiffQuestion, ObjectQuestion, SearchQuestion, SurveyQuestion, TimelineQuestion,
 };
 use kinquest_model::{AnswerError, Answers};
 use rmcp::handler::server::wrapper::Parameters;
@@ -136,6 +136,14 @@ impl Mcp {
     async fn diff(&self, Parameters(question): Parameters<DiffQuestion>) -> CallToolResult {
         let question = DiffQuestion { limit: bounded(question.limit), ..question };
         self.call(move |tools| tools.answers.diff(&question)).await
+    }
+
+    /// Who last set each field of one object, and when; with `field`, that field's history. `basis` says whether
+    /// a request, a webhook or the API server set it, or only a field manager is known, which is no identity.
+    #[tool(annotations(read_only_hint = true, open_world_hint = false))]
+    async fn blame(&self, Parameters(question): Parameters<BlameQuestion>) -> CallToolResult {
+        let question = BlameQuestion { limit: bounded(question.limit), ..question };
+        self.call(move |tools| tools.answers.blame(&question).map(lean::blame)).await
     }
 
     /// Finds objects by part of a name, a kind, a namespace or labels, deleted ones too.

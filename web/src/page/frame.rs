@@ -90,6 +90,7 @@ impl Frame {
             Target::Object(object) if object.name.is_empty() => return None,
             Target::Object(object) => self.object(object),
             Target::Life(object, at) => self.object(object).with("at", at),
+            Target::Field(object, path) => self.about("/blame", object).with("field", path),
             Target::User(user) => self.actor(user),
             Target::Rule(rule) => self.to(&format!("/rules/{rule}")),
             Target::Record(citation, subject) => {

@@ -55,6 +55,7 @@ pub(crate) fn private_routes() -> Router<Shared> {
         .route("/coverage", get(survey::coverage))
         .route("/object", get(object::verdict))
         .route("/state", get(object::state))
+        .route("/blame", get(object::blame))
         .route("/actor", get(activity::actor))
         .route("/timeline", get(activity::everything))
         .route("/sql", get(console::console))

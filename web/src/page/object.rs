@@ -1,9 +1,10 @@
-//! One object: its verdict above its family's timeline, and its state at a time.
+//! One object: its verdict above its family's timeline, its state at a time, and who set its fields.
 
 use askama::Template;
 use kinquest_evidence::drawing;
-use kinquest_model::answer::{Severity, Shown, Verdict};
-use kinquest_model::question::{ObjectQuestion, TimelineQuestion};
+use kinquest_model::Time;
+use kinquest_model::answer::{Blame, Severity, Shown, Verdict};
+use kinquest_model::question::{BlameQuestion, ObjectQuestion, TimelineQuestion};
 use kinquest_present::{Detail, answers, parts};
 
 use super::address::Address;
@@ -80,6 +81,8 @@ pub(super) async fn verdict(frame: Frame) -> Rendered {
 struct State {
     frame: Frame,
     shown: Shown,
+    /// The moment asked about.
+    time: Option<Time>,
     hides_managers: bool,
 }
 
@@ -91,10 +94,30 @@ impl State {
 
 pub(super) async fn state(frame: Frame) -> Rendered {
     // Not `at`, which the links that lead away from here would carry on.
-    let question = ObjectQuestion { at: frame.address.time("time")?.or(frame.at), ..question(&frame) };
+    let time = frame.address.time("time")?.or(frame.at);
+    let question = ObjectQuestion { at: time, ..question(&frame) };
     let mut shown = frame.app.ask(move |answers| answers.show(&question)).await?;
     let metadata = shown.body.get_mut("metadata").and_then(|metadata| metadata.as_object_mut());
     let metadata = metadata.filter(|_| frame.address.text("managedFields").is_none());
     let hides_managers = metadata.is_some_and(|metadata| metadata.shift_remove("managedFields").is_some());
-    render(&State { frame, shown, hides_managers })
+    render(&State { frame, shown, time, hides_managers })
+}
+
+#[derive(Template)]
+#[template(path = "blame.html")]
+struct Authors {
+    frame: Frame,
+    blame: Blame,
+}
+
+impl Authors {
+    fn told(&self) -> String {
+        self.frame.html(&answers::blame(&self.blame, Detail::Folded))
+    }
+}
+
+pub(super) async fn blame(frame: Frame) -> Rendered {
+    let question = BlameQuestion { field: frame.address.text("field"), ..question(&frame).into() };
+    let blame = frame.app.ask(move |answers| answers.blame(&question)).await?;
+    render(&Authors { frame, blame })
 }

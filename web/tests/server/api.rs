@@ -21,7 +21,7 @@ fn every_question_and_answer_crosses_the_wire_unchanged() {
             assert_eq!(asked[0], asked[1], stringify!($method));
         )*};
     }
-    same!(why, show, tree, diff, timeline, stuck, check, search);
+    same!(why, show, tree, diff, blame, timeline, stuck, check, search);
     assert_eq!(remote.status(), local.status());
     assert_eq!(remote.reference(), local.reference());
 

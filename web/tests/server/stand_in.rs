@@ -87,6 +87,19 @@ impl Answers for StandIn {
     fn diff(&self, question: &DiffQuestion) -> Result<Diffs, AnswerError> {
         self.answer(question)
     }
+    fn blame(&self, question: &BlameQuestion) -> Result<Blame, AnswerError> {
+        let blame: Blame = self.answer(question)?;
+        let fields = blame
+            .fields
+            .iter()
+            .map(|field| BlamedField { pointer: Some(format!("/{MARKUP}")), ..field.clone() });
+        Ok(Blame {
+            field: question.field.clone(),
+            body: json!({MARKUP: MARKUP}),
+            fields: fields.collect(),
+            ..blame
+        })
+    }
     fn timeline(&self, question: &TimelineQuestion) -> Result<Timeline, AnswerError> {
         let mut timeline: Timeline = self.answer(question)?;
         timeline.entries[0].kind = EntryKind::Changed;

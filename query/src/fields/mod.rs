@@ -1,10 +1,18 @@
 //! Compares two states of an object field by field, as a person would read them.
 
+mod leaves;
+mod pattern;
+mod trails;
+
 use std::collections::HashSet;
 
 use kinquest_model::answer::FieldChange;
 use kinquest_model::redact;
 use serde_json::{Map, Value};
+
+pub(crate) use self::leaves::{Hop, Leaf, leaves, without_noise};
+pub(crate) use self::pattern::Pattern;
+pub(crate) use self::trails::Trails;
 
 /// Fields that change with every write, or that repeat the rest of the object.
 const NOISE: [&str; 3] = [
