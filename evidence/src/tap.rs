@@ -1,4 +1,4 @@
-//! Stands between an investigation and its history, to see or change what is read.
+//! Stands between an investigation and its history, to change what is read.
 
 use std::sync::Arc;
 
@@ -19,14 +19,6 @@ pub(crate) trait Tap: Send + Sync {
             Record::Log(line) => self.log_line(line),
             Record::Discovery(_) | Record::Coverage(_) | Record::Cluster(_) => {}
         }
-    }
-
-    fn lives(&self, _lives: &[LifeSummary]) {}
-    fn requested_keys(&self, _filter: &RequestFilter, _keys: &[ObjectKey]) {}
-
-    /// Coverage to answer with, in place of the latest.
-    fn coverage(&self) -> Option<Vec<Coverage>> {
-        None
     }
 }
 
@@ -54,7 +46,7 @@ impl<T: Tap + 'static> History for Tapped<T> {
     }
 
     fn coverage(&self) -> Result<Vec<Coverage>, HistoryError> {
-        self.tap.coverage().map_or_else(|| self.history.coverage(), Ok)
+        self.history.coverage()
     }
 
     fn horizon(&self) -> Result<Option<Time>, HistoryError> {
@@ -62,7 +54,7 @@ impl<T: Tap + 'static> History for Tapped<T> {
     }
 
     fn lives(&self, filter: &LifeFilter) -> Result<Vec<LifeSummary>, HistoryError> {
-        self.history.lives(filter).inspect(|lives| self.tap.lives(lives))
+        self.history.lives(filter)
     }
 
     fn revisions(&self, uid: &str, pick: Pick) -> Result<Vec<Revision>, HistoryError> {
@@ -74,7 +66,7 @@ impl<T: Tap + 'static> History for Tapped<T> {
     }
 
     fn requested_keys(&self, filter: &RequestFilter) -> Result<Vec<ObjectKey>, HistoryError> {
-        self.history.requested_keys(filter).inspect(|keys| self.tap.requested_keys(filter, keys))
+        self.history.requested_keys(filter)
     }
 
     fn logs(

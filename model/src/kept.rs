@@ -10,13 +10,21 @@ use sha2::{Digest, Sha256};
 use crate::answer::{Deletion, Finalizer, Finding};
 use crate::{Footprint, History, HistoryError, LifeSummary, ObjectKey, Ref, Time};
 
+/// A source whose coverage ends within this long of the record's is taken to be running. A verdict that time alone
+/// does not change allows for such a source going on, and for no other.
+pub const CURRENT_WITHIN: Duration = Duration::from_secs(60);
+
 /// Reaches verdicts for a store, from the pinned history that the store hands it. Calls block.
 pub trait Judge: Send + Sync {
-    /// Stands for the rules, the catalogue and the stall threshold. What another edition concluded is not used.
-    fn edition(&self) -> String;
+    /// Stands for all that every verdict depends on: the rules, the catalogue, the stall threshold, and which sources
+    /// the record has. What another edition concluded is not used.
+    fn edition(&self, history: &dyn History) -> Result<String, HistoryError>;
 
     /// How long after the last thing that a settled verdict read a change of coverage can still bear on it.
     fn reach(&self) -> Duration;
+
+    /// The end of the record, as [`Footprint::expires`] is compared with it.
+    fn now(&self, history: &dyn History) -> Result<Time, HistoryError>;
 
     /// What is concluded about the lives of each name, in order. Where the record `is_growing`, it is worth
     /// finding out which verdicts time alone will not change.

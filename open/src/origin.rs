@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use anyhow::Context;
 use kinquest_evidence::ExportQuestion;
-use kinquest_evidence::bundle::Bundle;
+use kinquest_evidence::bundle::{AnswerSource, Bundle, rehearse};
 use kinquest_model::Answers;
 use kinquest_model::question::ObjectQuestion;
 use kinquest_process::{Note, usage};
@@ -82,10 +82,13 @@ impl Origin {
             return Ok(local.export(&ask(&*local.answers())?)?);
         };
         let question = ask(&*archive.answers(self.cluster.as_deref())?)?;
-        let ExportQuestion { object, namespace, uid, at, since, until, .. } = question.clone();
+        let ExportQuestion { object, namespace, uid, at, until, .. } = question.clone();
         let subject = ObjectQuestion { object, namespace, uid, at: at.or(until), stall_after: None };
-        let extract = archive.extract(self.cluster.as_deref(), &subject, since)?;
-        Ok(Local::store(extract, load_catalogue(&self.catalogues)?).export(&question)?)
+        let catalogue = load_catalogue(&self.catalogues)?;
+        let extract = archive.extract_for(self.cluster.as_deref(), &subject, |history| {
+            rehearse(&AnswerSource { history, catalogue: catalogue.clone(), extent: None }, &question)
+        })?;
+        Ok(Local::store(extract, catalogue).export(&question)?)
     }
 
     /// A source for each `[CLUSTER=]PATH`, or else for the place. A file with `=` in its name wins.

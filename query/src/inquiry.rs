@@ -15,8 +15,8 @@ use crate::record::{Chronicle, Clocks, Lookups};
 pub struct Inquiry {
     pub lookups: Rc<Lookups>,
     pub clocks: Rc<Clocks>,
-    catalogue: Arc<Catalogue>,
-    stall_after: Duration,
+    pub catalogue: Arc<Catalogue>,
+    pub stall_after: Duration,
     /// By skew. Clocks nearly always agree, and then there is one.
     cases: Memo<i64, Rc<Case>>,
 }
@@ -25,6 +25,16 @@ impl Inquiry {
     pub fn new(lookups: Lookups, catalogue: Arc<Catalogue>, stall_after: Duration) -> Inquiry {
         let lookups = Rc::new(lookups);
         let clocks = Rc::new(Clocks::new(lookups.clone()));
+        Inquiry::with_clocks(lookups, clocks, catalogue, stall_after)
+    }
+
+    /// With clocks that several questions share.
+    pub fn with_clocks(
+        lookups: Rc<Lookups>,
+        clocks: Rc<Clocks>,
+        catalogue: Arc<Catalogue>,
+        stall_after: Duration,
+    ) -> Inquiry {
         Inquiry { lookups, clocks, catalogue, stall_after, cases: Memo::default() }
     }
 

@@ -34,6 +34,10 @@ impl Investigator {
         Investigator { history, catalogue: self.catalogue.clone() }
     }
 
+    pub fn history(&self) -> Arc<dyn History> {
+        self.history.clone()
+    }
+
     /// Answers every question at the present log position, on up to so many threads.
     pub fn pinned(&self, threads: usize) -> Result<Investigator, AnswerError> {
         Ok(self.over(pin(&self.history, threads)?))

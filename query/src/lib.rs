@@ -9,8 +9,10 @@ mod attribution;
 mod case;
 pub mod catalogue;
 pub mod fields;
+pub mod footprint;
 mod inquiry;
 mod investigator;
+mod kept;
 mod lives;
 mod memo;
 mod messages;
@@ -23,3 +25,4 @@ mod waits;
 
 pub use catalogue::Catalogue;
 pub use investigator::Investigator;
+pub use kept::Assessor;

@@ -1,20 +1,25 @@
 //! One row for each life, deletion, finalizer, owner and changed field: what the SQL tables of the same names hold.
 
-use std::collections::BTreeMap;
+use std::collections::HashSet;
+use std::hash::{BuildHasher, RandomState};
 use std::ops::ControlFlow;
 use std::panic::resume_unwind;
 use std::rc::Rc;
 use std::sync::Arc;
 use std::thread;
 
-use kinquest_model::answer::{BlamedField, Deletion, FieldBasis, Finalizer, State};
-use kinquest_model::{AnswerError, LifeFilter, ObjectKey, Owner, Ref, Span, Time};
+use kinquest_model::answer::{BlamedField, Deletion, FieldBasis, Finding};
+use kinquest_model::question::SurveyQuestion;
+use kinquest_model::{AnswerError, LifeFilter, ObjectKey, Span, Time};
 
-use crate::answers::{self, Depth};
+pub use crate::answers::rows::{DeletionRow, FinalizerRow, ObjectRow, OwnerRow, Subject};
+use crate::answers::rows::{object_row, owner_rows, subject};
+use crate::answers::{self, Depth, MAX_FINDINGS};
 use crate::case::Case;
 use crate::fields::Pattern;
 use crate::inquiry::Inquiry;
 use crate::investigator::Investigator;
+use crate::kept::{self, KeptLife};
 use crate::lives::{Life, STRETCH, Stop};
 
 /// Beyond this, threads would take each other's blocks out of the store's cache.
@@ -27,50 +32,6 @@ pub struct Visit {
     pub filter: LifeFilter,
     /// How many threads may share the work, which changes neither the rows nor their order.
     pub threads: usize,
-}
-
-/// The life that a row is about.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Subject {
-    pub key: ObjectKey,
-    pub object: Ref,
-    /// When it was created, or else first heard of.
-    pub born: Time,
-    pub gone_at: Option<Time>,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct ObjectRow {
-    pub subject: Subject,
-    pub state: State,
-    pub created_at: Option<Time>,
-    /// When it was stamped, or else went.
-    pub deleted_at: Option<Time>,
-    /// Those that it has now; none once it is gone.
-    pub finalizers: Vec<String>,
-    pub labels: BTreeMap<String, String>,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct DeletionRow {
-    pub subject: Subject,
-    pub deletion: Deletion,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct FinalizerRow {
-    pub subject: Subject,
-    pub finalizer: Finalizer,
-}
-
-/// One unbroken stay of one owner reference.
-#[derive(Clone, Debug, PartialEq)]
-pub struct OwnerRow {
-    pub subject: Subject,
-    pub owner: Owner,
-    pub from: Time,
-    /// When the reference was removed or the object went.
-    pub to: Option<Time>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -95,27 +56,6 @@ impl ChangeRow {
     }
 }
 
-fn subject(life: &Life) -> Subject {
-    Subject { key: life.key.clone(), object: life.object.clone(), born: life.born, gone_at: life.gone_at() }
-}
-
-fn owner_rows(life: &Life) -> Vec<OwnerRow> {
-    let mut rows: Vec<OwnerRow> = Vec::new();
-    for (index, turn) in life.turns.iter().enumerate() {
-        let time = if index == 0 { life.born } else { turn.time() };
-        rows.iter_mut()
-            .filter(|row| row.to.is_none() && !turn.shape.owners.contains(&row.owner))
-            .for_each(|row| row.to = Some(time));
-        for owner in &turn.shape.owners {
-            if !rows.iter().any(|row| row.to.is_none() && row.owner == *owner) {
-                rows.push(OwnerRow { subject: subject(life), owner: owner.clone(), from: time, to: None });
-            }
-        }
-    }
-    rows.iter_mut().for_each(|row| row.to = row.to.or(life.gone_at()));
-    rows
-}
-
 /// Each method visits lives until `each` breaks.
 impl Investigator {
     pub fn objects(
@@ -123,16 +63,12 @@ impl Investigator {
         visit: &Visit,
         each: impl FnMut(ObjectRow) -> ControlFlow<()>,
     ) -> Result<(), AnswerError> {
-        self.rows(visit, each, |_, life| {
-            vec![ObjectRow {
-                subject: subject(life),
-                state: life.state(),
-                created_at: life.is_birth_known.then_some(life.born),
-                deleted_at: life.deleted(),
-                finalizers: if life.gone.is_some() { Vec::new() } else { life.shape().finalizers.clone() },
-                labels: life.shape().labels.clone(),
-            }]
-        })
+        self.rows(
+            visit,
+            each,
+            |key, kept| Ok(vec![kept.object_row(key)]),
+            |_, _, life| vec![object_row(life)],
+        )
     }
 
     /// Bare ones have no trigger, advice, log lines or evidence, and are quicker to find.
@@ -142,7 +78,18 @@ impl Investigator {
         is_bare: bool,
         each: impl FnMut(DeletionRow) -> ControlFlow<()>,
     ) -> Result<(), AnswerError> {
-        self.rows(visit, each, |case, life| {
+        let of_kept = |key: &ObjectKey, kept: KeptLife| {
+            let stripped = |full| Deletion {
+                trigger: None,
+                would_settle: None,
+                logged: None,
+                evidence: Vec::new(),
+                ..full
+            };
+            let deletion = kept.deletion()?.map(|full| if is_bare { stripped(full) } else { full });
+            Ok(Vec::from_iter(deletion.map(|deletion| DeletionRow { subject: kept.subject(key), deletion })))
+        };
+        self.rows(visit, each, of_kept, |_, case, life| {
             let deletion =
                 if is_bare { answers::bare_deletion(case, life) } else { answers::deletion(case, life) };
             Vec::from_iter(deletion.map(|deletion| DeletionRow { subject: subject(life), deletion }))
@@ -154,7 +101,11 @@ impl Investigator {
         visit: &Visit,
         each: impl FnMut(FinalizerRow) -> ControlFlow<()>,
     ) -> Result<(), AnswerError> {
-        self.rows(visit, each, |case, life| {
+        let of_kept = |key: &ObjectKey, kept: KeptLife| {
+            let row = |finalizer| FinalizerRow { subject: kept.subject(key), finalizer };
+            Ok(kept.finalizers()?.into_iter().map(row).collect())
+        };
+        self.rows(visit, each, of_kept, |_, case, life| {
             answers::finalizers(case, life)
                 .into_iter()
                 .map(|finalizer| FinalizerRow { subject: subject(life), finalizer })
@@ -167,7 +118,46 @@ impl Investigator {
         visit: &Visit,
         each: impl FnMut(OwnerRow) -> ControlFlow<()>,
     ) -> Result<(), AnswerError> {
-        self.rows(visit, each, |_, life| owner_rows(life))
+        self.rows(visit, each, |key, kept| kept.owner_rows(key), |_, _, life| owner_rows(life))
+    }
+
+    /// What `check` finds since a time, in no order and however many there are.
+    pub fn findings(
+        &self,
+        since: Option<Time>,
+        threads: usize,
+        mut each: impl FnMut(Finding) -> ControlFlow<()>,
+    ) -> Result<(), AnswerError> {
+        let (hasher, mut seen) = (RandomState::new(), HashSet::new());
+        let mut each_once = |finding: Finding| {
+            let is_wanted = finding.to.is_none_or(|to| Some(to) >= since)
+                && seen.insert(hasher.hash_one((&finding.rule, finding.objects.first(), &finding.summary)));
+            if is_wanted { each(finding) } else { ControlFlow::Continue(()) }
+        };
+        let visit = Visit { filter: LifeFilter { without_events: true, ..LifeFilter::default() }, threads };
+        if since.is_some() {
+            let found = self.ask(None, None, |inquiry| {
+                let of_kept =
+                    |_: &_, kept: KeptLife| Ok(kept.findings()?.into_iter().try_for_each(&mut each_once));
+                match kept::read(inquiry, &visit.filter, of_kept)? {
+                    true => Ok(Vec::new()),
+                    // This passes over the lives that cannot bear on the time.
+                    false => {
+                        Ok(answers::check(inquiry, &SurveyQuestion { since, ..Default::default() })?.findings)
+                    }
+                }
+            })?;
+            if found.len() < MAX_FINDINGS {
+                let _ = found.into_iter().try_for_each(each_once);
+                return Ok(());
+            }
+        }
+        self.rows(
+            &visit,
+            each_once,
+            |_, kept| kept.findings(),
+            |inquiry, _, life| answers::findings(inquiry, life),
+        )
     }
 
     /// The changes that were observed in a span, each life's latest first. One life may have millions, so
@@ -207,17 +197,23 @@ impl Investigator {
         &self,
         Visit { filter, threads }: &Visit,
         mut each: impl FnMut(Row) -> ControlFlow<()>,
-        rows_of: impl Fn(&Case, &Rc<Life>) -> Vec<Row> + Sync,
+        of_kept: impl Fn(&ObjectKey, KeptLife) -> Result<Vec<Row>, AnswerError>,
+        rows_of: impl Fn(&Inquiry, &Case, &Rc<Life>) -> Vec<Row> + Sync,
     ) -> Result<(), AnswerError> {
         let read = |inquiry: &Inquiry, stops: &[Stop]| -> Vec<Row> {
             let lives = stops.iter().flat_map(|stop| inquiry.at_stop(stop, filter));
-            lives.flat_map(|(case, life)| rows_of(&case, &life)).collect()
+            lives.flat_map(|(case, life)| rows_of(inquiry, &case, &life)).collect()
         };
         let threads = *threads.clamp(&1, &MAX_THREADS);
         let pinned = self.pinned(threads)?;
         // An inquiry cannot be shared, so each other thread makes its own.
         let read_aside = |stops: &[Stop]| pinned.ask(None, None, |inquiry| Ok(read(inquiry, stops)));
         pinned.ask(None, None, |inquiry| {
+            if kept::read(inquiry, filter, |key, kept| {
+                Ok(of_kept(key, kept)?.into_iter().try_for_each(&mut each))
+            })? {
+                return Ok(());
+            }
             let case = inquiry.case();
             inquiry.forget();
             let mut stops = case.walk.stops(filter);

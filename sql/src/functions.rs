@@ -1,5 +1,6 @@
 //! Calls of the table functions: their arguments, and which sources answer them.
 
+use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use datafusion::arrow::datatypes::{DataType, TimeUnit};
@@ -111,7 +112,9 @@ pub fn read_function(
     for archived in &sources.archived {
         let ledger = &archived.ledger;
         if scan.filter.allows("cluster", &ledger.cluster) && !answered.contains(&ledger.store.as_str()) {
-            let refilled = archived.refill_for(&scan.subject);
+            let refilled = archived.refill(|store| {
+                table.read(store, scan, &mut |_| ControlFlow::Continue(())).map(|()| store.clone())
+            });
             if is_answer(refilled.and_then(|recording| table.read(&recording, scan, emit)))? {
                 answered.push(&ledger.store);
             }

@@ -3,13 +3,12 @@
 use std::ops::{ControlFlow, RangeInclusive};
 use std::sync::Arc;
 
-use kinquest_model::{Answers, History, Journal, Record, Time};
+use kinquest_model::{Answers, History, Record};
 use kinquest_query::Investigator;
 use kinquest_query::catalogue::Catalogue;
-use kinquest_store::{Block, Options, Pages, Reader, Scratch};
+use kinquest_store::{Block, Pages, Reader};
 
 use crate::error::{Result, failed};
-use crate::runtime::block_on;
 use crate::tables::Scan;
 
 pub type Mask = Arc<dyn Fn(&mut Record) + Send + Sync>;
@@ -49,22 +48,6 @@ impl QueriedStore {
             investigator,
             reader,
         })
-    }
-
-    /// A store that lasts as long as its reader.
-    pub fn temporary(
-        cluster: &str,
-        catalogue: Catalogue,
-        horizon: Option<Time>,
-        fill: impl AsyncFnOnce(&dyn Journal) -> Result<()>,
-    ) -> Result<QueriedStore> {
-        let reader = block_on(async {
-            let scratch = Scratch::create(Options::shared()).await.map_err(failed)?;
-            fill(scratch.store()).await?;
-            scratch.finish(horizon).await.map_err(failed)
-        })?;
-        let recording = QueriedStore::new(Arc::new(reader), catalogue)?;
-        Ok(QueriedStore { cluster: cluster.to_owned(), ..recording })
     }
 
     pub fn history(&self) -> &dyn History {

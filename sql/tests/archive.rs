@@ -2,9 +2,9 @@ use std::collections::BTreeMap;
 use std::ops::ControlFlow;
 use std::path::Path;
 
-use kinquest_model::answer::{ErrorKind, Verdict};
+use kinquest_model::answer::ErrorKind;
 use kinquest_model::question::{DiffQuestion, ObjectQuestion, SurveyQuestion, TimelineQuestion};
-use kinquest_model::{Answers, Change, Claim, Cluster, Record, Revision, Scope, Source as Seen};
+use kinquest_model::{Answers, Change, Claim, Cluster, History, Record, Revision, Scope, Source as Seen};
 use kinquest_sql::archive::Archive;
 use serde_json::json;
 
@@ -149,7 +149,7 @@ fn every_reading_command_answers_from_an_archive_as_from_the_store() {
 }
 
 #[test]
-fn a_question_about_a_large_archive_reads_only_around_the_incident() {
+fn a_question_about_a_large_archive_reads_only_its_footprint() {
     let world = World::new("prod");
     // The Secret and its owner were made, and the finalizer added, days before the deletion.
     let postponed = |record: &Record| record.time() >= at(2 * DAY + 10);
@@ -167,18 +167,15 @@ fn a_question_about_a_large_archive_reads_only_around_the_incident() {
     let answers = archive.answers(None).unwrap();
     let (verdict, original) =
         (answers.why(&about("tls")).unwrap(), world.investigator().why(&about("tls")).unwrap());
-    assert_eq!(verdict.deletion, original.deletion);
-    let holds = |verdict: &Verdict| {
-        let hold = &verdict.finalizers[0];
-        (hold.added_at, hold.added_by.clone(), hold.removed_by.clone(), hold.held_seconds, hold.stalled)
-    };
-    assert_eq!(holds(&verdict), holds(&original));
+    assert_eq!(verdict, original);
     assert_eq!(verdict.finalizers[0].added_by.as_ref().unwrap().user, "operator");
-    let rules = |findings: &[kinquest_model::answer::Finding]| {
-        findings.iter().map(|it| it.rule.clone()).collect::<Vec<_>>()
-    };
-    assert_eq!(rules(&verdict.findings), rules(&original.findings));
-    assert!(verdict.coverage.to < Some(at(3 * DAY)), "{:?}", verdict.coverage);
+    let copied = archive.extract(None, &about("tls"), None).unwrap().inventory().unwrap();
+    assert!(copied.requests < 15 && copied.log_lines < 3, "{copied:?}");
+    let (survey, stored) =
+        (SurveyQuestion { since: Some(at(4 * DAY)), ..Default::default() }, world.investigator());
+    assert_eq!(answers.check(&survey).unwrap(), stored.check(&survey).unwrap());
+    let survey = SurveyQuestion { at: Some(at(DAY + 400)), ..Default::default() };
+    assert_eq!(answers.stuck(&survey).unwrap(), stored.stuck(&survey).unwrap());
 
     let state = format!("SELECT name FROM state_at('{}') ORDER BY name", at(4 * DAY));
     assert_eq!(Sql::of(&archive).rows(&state), ["old-owner", "tls-owner"]);
@@ -199,12 +196,18 @@ fn a_cascade_that_began_long_before_the_incident_keeps_its_origin() {
         body["metadata"]["resourceVersion"] = seconds.to_string().into();
         body["metadata"]["deletionTimestamp"] = json!(at(seconds));
         body["metadata"]["finalizers"] = json!(["foregroundDeletion"]);
-        records.extend(written(seconds, user, "delete", Change::Modified, body));
+        let mut pair = written(seconds, user, "delete", Change::Modified, body);
+        if let (Record::Request(request), true) = (&mut pair[0], user == collector) {
+            request.user_agent = "kube-controller-manager/v1.34.0".into();
+        }
+        records.extend(pair);
     }
     world.record(records.into_iter().chain(heartbeats(DAY + 60)).collect());
     let archive = archive_with(&world.path("archive"), |options| options.whole_records = 0);
     world.archive_to(&archive);
-    let origin = archive.answers(None).unwrap().why(&about("tls")).unwrap().deletion.unwrap().origin;
+    let verdict = archive.answers(None).unwrap().why(&about("tls")).unwrap();
+    assert_eq!(verdict, world.investigator().why(&about("tls")).unwrap());
+    let origin = verdict.deletion.unwrap().origin;
     assert_eq!((&*origin.object.name, &*origin.actor.unwrap().user), ("owner", "bob"));
 }
 

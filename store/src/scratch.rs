@@ -25,6 +25,12 @@ impl Scratch {
         &self.store
     }
 
+    /// For one that goes on being filled while it is read.
+    pub fn share(self) -> Result<(Store, Reader)> {
+        let reader = Reader::temporary(self.store.path(), self.folder)?;
+        Ok((self.store, reader))
+    }
+
     /// `horizon` is the time before which its records are incomplete, if there is one.
     pub async fn finish(self, horizon: Option<Time>) -> Result<Reader> {
         let Scratch { store, folder } = self;

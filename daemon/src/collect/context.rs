@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use kinquest_model::Journal;
 use kinquest_model::redact::Redactor;
+use kinquest_model::{Journal, Judge};
 use kinquest_store::Store;
 use parking_lot::Mutex;
 use prometheus_client::registry::Registry;
@@ -16,6 +16,8 @@ pub struct Context {
     pub store: Store,
     /// The same store.
     pub journal: Arc<dyn Journal>,
+    /// The rules, with the collector's catalogue and stall threshold.
+    pub judge: Arc<dyn Judge>,
     pub redactor: Arc<Redactor>,
     pub client: kube::Client,
     /// From `--namespace`; empty for the whole cluster.

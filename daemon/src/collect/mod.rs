@@ -18,6 +18,7 @@ use context::Context;
 use kinquest_collector::live::{Selection, Target};
 use kinquest_collector::pod_logs::Selector;
 use kinquest_model::redact::SecretPath;
+use kinquest_query::Catalogue;
 use kinquest_store::Retention;
 use kinquest_web::Backend;
 pub use receivers::Receivers;
@@ -44,6 +45,7 @@ pub struct Settings {
     pub watch_timeout: Duration,
     /// Where health, readiness and metrics are served.
     pub listen: Option<SocketAddr>,
+    pub catalogue: Catalogue,
     pub surveying: Surveying,
     pub parts: Parts,
 }

@@ -1,7 +1,9 @@
 //! Keeps the store within its limits while collecting.
 
+use std::sync::Arc;
 use std::time::Duration;
 
+use kinquest_model::Judge;
 use kinquest_store::{Obstacle, Pruned, Retention, Store};
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::gauge::Gauge;
@@ -15,8 +17,13 @@ const AFTER_FAILURE: Duration = Duration::from_secs(30);
 const LARGE_WAL: u64 = 128 << 20;
 
 pub fn start(retention: Retention, context: &Context) {
-    let keeper =
-        Keeper { store: context.store.clone(), retention, metrics: Metrics::of(context), obstacle: None };
+    let keeper = Keeper {
+        store: context.store.clone(),
+        judge: context.judge.clone(),
+        retention,
+        metrics: Metrics::of(context),
+        obstacle: None,
+    };
     context.tasks.spawn(context.shutdown.clone().run_until_cancelled_owned(keeper.run()));
 }
 
@@ -47,6 +54,7 @@ impl Metrics {
 
 struct Keeper {
     store: Store,
+    judge: Arc<dyn Judge>,
     retention: Retention,
     metrics: Metrics,
     /// The last one reported, so that each is logged once.
@@ -56,7 +64,7 @@ struct Keeper {
 impl Keeper {
     async fn run(mut self) {
         loop {
-            let pause = match self.store.prune(self.retention).await {
+            let pause = match self.store.prune_with(self.retention, Some(self.judge.clone())).await {
                 Ok(pruned) => {
                     self.report(pruned);
                     CHECK_EVERY

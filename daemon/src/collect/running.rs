@@ -6,6 +6,7 @@ use std::time::Duration;
 use kinquest_collector::live::{self, Connection, Recorder};
 use kinquest_model::Journal;
 use kinquest_process::Signals;
+use kinquest_query::Assessor;
 use kinquest_store::Store;
 use parking_lot::Mutex;
 use prometheus_client::registry::Registry;
@@ -36,6 +37,7 @@ pub async fn collect(settings: Settings) -> anyhow::Result<()> {
             db: db.clone(),
             store: store.clone(),
             journal: Arc::new(store.clone()),
+            judge: Arc::new(Assessor::new(settings.catalogue.clone(), Some(settings.surveying.stall_after))),
             client: connection.client(),
             namespaces: settings.selection.namespaces.clone(),
             metrics: Arc::new(Mutex::new(Registry::with_prefix("kinquest"))),

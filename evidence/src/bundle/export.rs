@@ -1,24 +1,25 @@
-//! Makes a bundle: captures what the answers read, hides what must not leave, and then writes every file from
-//! what is left.
+//! Makes a bundle: captures the answers' footprint, prunes it to what they rest on, hides what must not leave,
+//! and then writes every file from what is left.
 
 use std::collections::BTreeSet;
 use std::fmt::Display;
 use std::sync::Arc;
 
 use kinquest_model::answer::ErrorKind;
-use kinquest_model::{AnswerError, History, Record, Time};
-use kinquest_query::Investigator;
+use kinquest_model::{AnswerError, History, Record, Time, pin};
 use kinquest_query::catalogue::Catalogue;
 
 use super::archive::{self, Files};
-use super::capture::Capture;
+use super::capture::{Capture, capture};
 use super::inquiry::{self, Inquiry};
 use super::manifest::{FORMAT, FORMAT_VERSION};
+use super::prune::prune;
 use super::{AnswerSource, Bundle, CATALOGUES, MAX_EXPANDED_BYTES, Manifest, RECORDS, chain, exhibits};
 use crate::ExportQuestion;
 use crate::anonymize::Anonymizer;
 use crate::mask::{Masker, Tally};
 use crate::report::Report;
+use crate::tap::Tap;
 
 const UNATTRIBUTED: &str =
     "For objects that it does not answer for, the actors in its SQL tables may rest on incomplete records.";
@@ -38,16 +39,19 @@ pub(super) fn failed(error: impl Display) -> AnswerError {
     AnswerError::new(ErrorKind::Failed, error.to_string())
 }
 
+/// Makes every lookup that [`export`] will, for a source that has to fetch its records first.
+pub fn rehearse(source: &AnswerSource, question: &ExportQuestion) -> Result<(), AnswerError> {
+    question.validate()?;
+    capture(source, question).map(drop)
+}
+
 /// The same records and question give the same bundle. It blocks.
 pub fn export<W: Workbench>(source: &AnswerSource, question: &ExportQuestion) -> Result<Bundle, AnswerError> {
     question.validate()?;
-    let store_head = source.history.inventory()?.head;
-    let capture = Capture::of(source.history.clone())?;
-    let recorded = AnswerSource { history: capture.history(), ..source.clone() };
-    let original = inquiry::conduct(question, &*recorded.answers(), &*source.answers())?;
-    let investigator = Investigator::new(recorded.history.clone(), recorded.catalogue.clone());
-    let is_attributed = inquiry::attribute_all(&capture, &investigator)?;
-    let mut records = capture.records()?;
+    let pinned = AnswerSource { history: pin(&source.history, 1)?, ..source.clone() };
+    let (store_head, horizon) = (pinned.history.inventory()?.head, pinned.history.horizon()?);
+    let Capture { inquiry: original, excerpt, is_attributed } = capture(&pinned, question)?;
+    drop(pinned);
 
     let mut manifest = Manifest {
         format: FORMAT.into(),
@@ -56,13 +60,15 @@ pub fn export<W: Workbench>(source: &AnswerSource, question: &ExportQuestion) ->
         scope: question.clone(),
         answers_for: original.extent.clone(),
         store_head,
-        horizon: source.history.horizon()?,
+        horizon,
         ..Manifest::default()
     };
     if let Some(outer) = &source.extent {
         manifest.answers_for.0.retain(|life| outer.0.contains(life));
     }
-    hide(&mut records, &original.report, &mut manifest)?;
+    let limited = AnswerSource { extent: Some(manifest.answers_for.clone()), ..source.clone() };
+    let (mut records, pruned) = prune(&Arc::new(excerpt), &limited, &original.questions)?;
+    hide(&mut records, pruned, &original.report, &mut manifest)?;
     // A user's own catalogue is free text, and names their accounts.
     let catalogue = if question.anonymizes() { Catalogue::builtin() } else { source.catalogue.clone() };
 
@@ -89,7 +95,12 @@ pub fn export<W: Workbench>(source: &AnswerSource, question: &ExportQuestion) ->
     seal(files, manifest)
 }
 
-fn hide(records: &mut Vec<Record>, report: &Report, manifest: &mut Manifest) -> Result<(), AnswerError> {
+fn hide(
+    records: &mut Vec<Record>,
+    pruned: Vec<Record>,
+    report: &Report,
+    manifest: &mut Manifest,
+) -> Result<(), AnswerError> {
     let listed = |tally: Tally| {
         tally
             .into_iter()
@@ -98,7 +109,10 @@ fn hide(records: &mut Vec<Record>, report: &Report, manifest: &mut Manifest) -> 
             .collect()
     };
     let scope = &mut manifest.scope;
-    manifest.redactions.masked = listed(Masker::keeping_values(scope.unmasked).all(records));
+    let masker = Masker::keeping_values(scope.unmasked);
+    // A message that stays may quote a value of an object that went.
+    records.iter().cloned().chain(pruned).for_each(|mut record| masker.record(&mut record));
+    manifest.redactions.masked = listed(masker.all(records));
     if !scope.anonymizes() {
         return Ok(());
     }

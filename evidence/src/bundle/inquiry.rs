@@ -1,17 +1,13 @@
 //! The questions that a bundle has to be able to answer.
 
-use std::collections::BTreeSet;
-use std::ops::ControlFlow;
-use std::sync::Arc;
-
 use kinquest_model::answer::{Check, EntryKind, Timeline};
-use kinquest_model::question::{ObjectQuestion, SearchQuestion};
-use kinquest_model::{AnswerError, Answers, LifeFilter, Ref};
-use kinquest_query::Investigator;
-use kinquest_query::rows::Visit;
+use kinquest_model::question::{
+    BlameQuestion, ObjectQuestion, SearchQuestion, SurveyQuestion, TimelineQuestion,
+};
+use kinquest_model::{AnswerError, Answers, Ref};
+use serde_json::{Value, json};
 
 use super::Extent;
-use super::capture::Capture;
 use super::extent::Life;
 use crate::ExportQuestion;
 use crate::mask::{Masked, Masker};
@@ -22,7 +18,6 @@ const MOST_AROUND_ONE: usize = 50;
 const MOST_IN_A_SURVEY: usize = 500;
 /// How many verdicts of a wider scope the report tells in full.
 const MOST_CASES: usize = 5;
-const MOST_ATTRIBUTED: usize = 2000;
 
 pub(super) struct Inquiry {
     pub(super) report: Report,
@@ -30,6 +25,46 @@ pub(super) struct Inquiry {
     pub(super) extent: Extent,
     /// How many more there were.
     pub(super) left_out: usize,
+    /// All that the bundle has to answer as its source does.
+    pub(super) questions: Vec<Question>,
+}
+
+pub(super) enum Question {
+    Why(ObjectQuestion),
+    /// Its state, its family, its changes and their authors.
+    Object(ObjectQuestion),
+    /// All that a report tells of one object.
+    Case(ObjectQuestion),
+    Timeline(TimelineQuestion),
+    Findings(SurveyQuestion),
+    Problems(SurveyQuestion),
+}
+
+impl Question {
+    /// Null where the object is not recorded.
+    pub(super) fn put(&self, answers: &dyn Answers) -> Result<Value, AnswerError> {
+        Ok(match self {
+            Question::Why(question) => json!(if_recorded(answers.why(question))?),
+            Question::Object(question) => json!([
+                if_recorded(answers.show(question))?,
+                if_recorded(answers.tree(question))?,
+                if_recorded(answers.diff(&diff_question(question)))?,
+                if_recorded(
+                    answers.blame(&BlameQuestion { field: Some(".".into()), ..question.clone().into() })
+                )?
+            ]),
+            Question::Case(question) => {
+                json!(if_recorded(Case::gather(answers, question))?.map(|it| (
+                    it.verdict,
+                    it.timeline,
+                    it.diffs
+                )))
+            }
+            Question::Timeline(question) => json!(if_recorded(answers.timeline(question))?),
+            Question::Findings(question) => json!(answers.check(question)?.findings),
+            Question::Problems(question) => json!(answers.stuck(question)?.problems),
+        })
+    }
 }
 
 /// Puts the scope's questions to `recorded`. Searches of the whole cluster go to `unrecorded`, since what they
@@ -56,55 +91,29 @@ pub(super) fn conduct(
 
     let objects = distinct(&objects);
     let most = if scope.is_one_object() { MOST_AROUND_ONE } else { MOST_IN_A_SURVEY };
-    let mut extent = Extent::default();
+    let (mut extent, mut questions, asked) = (Extent::default(), Vec::new(), scope.object_question());
     for object in objects.iter().take(most) {
-        if ask_all(recorded, &about(object, &scope.object_question()))? {
+        let question = about(object, &asked);
+        if if_recorded(recorded.why(&question))?.is_some() {
             extent.0.push(Life::of(object));
+            questions.extend([Question::Why(question.clone()), Question::Object(question)]);
         }
     }
     if scope.is_one_object() {
         // A reader who leaves out the flags should get the store's answer too.
-        let plain = ObjectQuestion { at: None, stall_after: None, ..scope.object_question() };
-        if plain != scope.object_question() {
-            if_recorded(Case::gather(recorded, &plain))?;
-        }
-        ask_all(recorded, &plain)?;
+        let plain = ObjectQuestion { at: None, stall_after: None, ..asked.clone() };
+        questions.extend((plain != asked).then_some(Question::Case(asked)));
+        questions.extend([Question::Case(plain.clone()), Question::Object(plain)]);
+    } else {
+        questions.extend(report.cases.iter().map(|case| Question::Case(about(&case.verdict.object, &asked))));
+        questions.extend((!scope.findings).then(|| Question::Timeline(scope.timeline_question())));
     }
-    Ok(Inquiry { report, extent, left_out: objects.len().saturating_sub(most) })
-}
-
-/// The SQL tables name an actor for every deletion and finalizer in a bundle, bystanders' too. One request
-/// that is missing could shift the blame to another that is there, so each is put to `recorded`.
-///
-/// False where there were too many.
-pub(super) fn attribute_all(capture: &Arc<Capture>, recorded: &Investigator) -> Result<bool, AnswerError> {
-    let mut done = BTreeSet::new();
-    loop {
-        let pending = &capture.names_with_actors()? - &done;
-        if pending.is_empty() || done.len() >= MOST_ATTRIBUTED {
-            return Ok(pending.is_empty());
-        }
-        for key in pending.into_iter().take(MOST_ATTRIBUTED - done.len()) {
-            let named = LifeFilter {
-                resource: Some(key.resource.clone()),
-                namespace: Some(key.namespace.clone()),
-                name: Some(key.name.clone()),
-                ..LifeFilter::default()
-            };
-            let named = Visit { filter: named, threads: 1 };
-            recorded.deletions(&named, false, |_| ControlFlow::Continue(()))?;
-            recorded.finalizers(&named, |_| ControlFlow::Continue(()))?;
-            done.insert(key);
-        }
+    for question in questions.iter().filter(|question| !matches!(question, Question::Why(_))) {
+        question.put(recorded)?;
     }
-}
-
-/// False where the object is not recorded.
-fn ask_all(answers: &dyn Answers, question: &ObjectQuestion) -> Result<bool, AnswerError> {
-    if_recorded(answers.show(question))?;
-    if_recorded(answers.tree(question))?;
-    if_recorded(answers.diff(&diff_question(question)))?;
-    Ok(if_recorded(answers.why(question))?.is_some())
+    questions.push(Question::Findings(scope.survey_question()));
+    questions.extend(scope.findings.then(|| Question::Problems(scope.survey_question())));
+    Ok(Inquiry { report, extent, left_out: objects.len().saturating_sub(most), questions })
 }
 
 pub(super) fn report(

@@ -1,6 +1,7 @@
 //! Evidence bundles: making one, checking one, and taking its records out.
 
 mod archive;
+mod blame;
 mod capture;
 mod chain;
 mod exhibits;
@@ -8,6 +9,7 @@ mod export;
 mod extent;
 mod inquiry;
 mod manifest;
+mod prune;
 mod signature;
 mod sums;
 #[cfg(test)]
@@ -19,7 +21,7 @@ use std::io::{self, BufReader, Read, Write};
 use std::path::Path;
 
 use archive::Files;
-pub use export::{Workbench, export};
+pub use export::{Workbench, export, rehearse};
 pub use extent::{AnswerSource, AnswerSource as Recording, Extent};
 use kinquest_model::Record;
 pub use manifest::{Manifest, Redactions};

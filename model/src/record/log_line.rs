@@ -30,6 +30,15 @@ pub struct LogLine {
     pub text: String,
 }
 
+impl LogLine {
+    /// Whether it mentions a name. A mention without a namespace matches any.
+    pub fn names(&self, namespace: &str, name: &str) -> bool {
+        self.mentions
+            .iter()
+            .any(|it| it.name == name && (it.namespace.is_empty() || it.namespace == namespace))
+    }
+}
+
 fn is_first(repeat: &u32) -> bool {
     *repeat == 0
 }

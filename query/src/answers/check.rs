@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::HashSet;
 use std::rc::Rc;
 
-use kinquest_model::answer::{Check, Fact, State};
+use kinquest_model::answer::{Check, Fact, Finding, State};
 use kinquest_model::question::SurveyQuestion;
 use kinquest_model::{AnswerError, LifeFilter, RequestFilter, Span, Time, say};
 
@@ -16,7 +16,7 @@ use crate::lives::{Life, STRETCH};
 use crate::rules::{Diagnosis, Examiner, RULES};
 
 /// Beyond this, the least severe are dropped.
-const MAX_FINDINGS: usize = 20_000;
+pub const MAX_FINDINGS: usize = 20_000;
 
 pub fn check(inquiry: &Inquiry, question: &SurveyQuestion) -> Result<Check, AnswerError> {
     let case = &*inquiry.case();
@@ -111,6 +111,13 @@ pub fn check(inquiry: &Inquiry, question: &SurveyQuestion) -> Result<Check, Answ
         notes,
         coverage: case.record.covered(range, None),
     })
+}
+
+/// What every rule finds when it looks at one life.
+pub fn findings(inquiry: &Inquiry, life: &Rc<Life>) -> Vec<Finding> {
+    let mut found = Examiner::new(inquiry, RULES).examine(life, |_| true);
+    ranking::rank(&mut found);
+    ranking::findings(&found, inquiry.about(life).0.record.clock())
 }
 
 /// Keeps the most severe, and says how many it dropped.

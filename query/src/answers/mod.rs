@@ -16,6 +16,7 @@ mod object;
 mod ranking;
 mod resolve;
 mod rewind;
+pub mod rows;
 mod search;
 mod sieve;
 mod status;
@@ -28,7 +29,7 @@ mod why;
 
 pub use blame::blame;
 pub use blamed::changed_fields;
-pub use check::check;
+pub use check::{MAX_FINDINGS, check, findings};
 pub use deletion::{bare_deletion, deletion};
 pub use finalizers::finalizers;
 pub use object::{diff, show, tree};

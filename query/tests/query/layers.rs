@@ -4,7 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 /// Each module may use those before it.
-const ORDER: [&str; 15] = [
+const ORDER: [&str; 18] = [
+    "footprint",
     "memo",
     "selector",
     "fields",
@@ -19,7 +20,9 @@ const ORDER: [&str; 15] = [
     "rules",
     "pages",
     "answers",
+    "kept",
     "investigator",
+    "rows",
 ];
 
 /// The name that follows each `prefix` in the code before the unit tests.

@@ -5,6 +5,7 @@ mod attribution;
 mod blame;
 mod coverage;
 mod evidence;
+mod footprints;
 mod layers;
 mod order;
 mod rules;

@@ -12,7 +12,7 @@ use crate::evidence::*;
 use crate::scene::*;
 
 /// Random work on a few names. Returns every life, with who really asked for its deletion.
-fn improvise(rng: &mut StdRng) -> (Scene, Vec<(Value, Option<&'static str>)>) {
+pub fn improvise(rng: &mut StdRng) -> (Scene, Vec<(Value, Option<&'static str>)>) {
     let mut scene = Scene::new();
     let shop = scene.managed(scene.custom("Shop", "main"));
     let mut lives: Vec<(Value, Option<&str>)> = Vec::new();

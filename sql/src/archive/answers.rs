@@ -8,36 +8,40 @@ use kinquest_model::answer::{
 use kinquest_model::question::{
     BlameQuestion, DiffQuestion, ObjectQuestion, SearchQuestion, SurveyQuestion, TimelineQuestion,
 };
-use kinquest_model::{AnswerError, Answers, Span, Time};
+use kinquest_model::{AnswerError, Answers, Time};
 use kinquest_store::Reader;
 
 use super::Archived;
-use super::refill::{Focus, SURROUNDINGS};
 use crate::error::{Result, failed};
 use crate::queried_store::QueriedStore;
 
 /// The stores that one cluster has had, latest first. There is more than one where a volume was lost.
 pub struct Investigation(pub Vec<Arc<Archived>>);
 
+pub fn is_about_an_object(subject: &ObjectQuestion) -> bool {
+    subject.object.is_some() || subject.uid.is_some()
+}
+
 impl Investigation {
-    pub fn extract(&self, subject: &ObjectQuestion, since: Option<Time>) -> Result<Reader> {
-        let reader = |store: &QueriedStore| Reader::clone(&store.reader);
-        match subject.object.is_some() || subject.uid.is_some() {
-            true => self.about(subject, |store| store.answers.why(subject).map(|_| reader(store))),
-            false => self.during(since, subject.at, |store| Ok(reader(store))),
-        }
+    pub fn extract(
+        &self,
+        subject: &ObjectQuestion,
+        ask: impl Fn(&QueriedStore) -> Result<()>,
+    ) -> Result<Reader> {
+        let ask = |store: &QueriedStore| ask(store).map(|()| Reader::clone(&store.reader));
+        if is_about_an_object(subject) { self.about(subject.at, ask) } else { self.during(subject.at, ask) }
     }
 
     /// Asks the latest store that has a record of the object.
-    fn about<T>(&self, subject: &ObjectQuestion, ask: impl Fn(&QueriedStore) -> Result<T>) -> Result<T> {
+    fn about<T>(&self, at: Option<Time>, ask: impl Fn(&QueriedStore) -> Result<T>) -> Result<T> {
         let mut answer = Err(failed("the archive is empty"));
-        for archived in self.since(subject.at) {
-            answer = archived.refill_for(subject).and_then(|recording| ask(&recording));
+        for archived in self.since(at) {
+            answer = archived.refill(&ask);
             if !answer.as_ref().is_err_and(|error| error.kind == ErrorKind::NotFound) {
                 return answer;
             }
         }
-        let notes = self.notes(subject.at)?;
+        let notes = self.notes(at)?;
         answer.map_err(|error| notes.into_iter().fold(error, AnswerError::hint))
     }
 
@@ -50,15 +54,9 @@ impl Investigation {
         Ok(archived.expiry_note()?.into_iter().chain(earlier).collect())
     }
 
-    /// Asks the store that was recording at the end of a span.
-    fn during<T>(
-        &self,
-        from: Option<Time>,
-        to: Option<Time>,
-        ask: impl Fn(&QueriedStore) -> Result<T>,
-    ) -> Result<T> {
-        let archived = self.since(to).first().ok_or_else(|| failed("the archive is empty"))?;
-        ask(&archived.refill(Focus::on(Span::between(from, to).widened(SURROUNDINGS)))?)
+    /// Asks the store that was recording at a time.
+    fn during<T>(&self, at: Option<Time>, ask: impl Fn(&QueriedStore) -> Result<T>) -> Result<T> {
+        self.since(at).first().ok_or_else(|| failed("the archive is empty"))?.refill(ask)
     }
 
     /// The stores that had begun by a time; all of them if none had.
@@ -71,59 +69,53 @@ impl Investigation {
 
 impl Answers for Investigation {
     fn why(&self, question: &ObjectQuestion) -> Result<Verdict> {
-        self.about(question, |store| store.answers.why(question))
+        self.about(question.at, |store| store.answers.why(question))
     }
 
     fn show(&self, question: &ObjectQuestion) -> Result<Shown> {
-        self.about(question, |store| store.answers.show(question))
+        self.about(question.at, |store| store.answers.show(question))
     }
 
     fn tree(&self, question: &ObjectQuestion) -> Result<Tree> {
-        self.about(question, |store| store.answers.tree(question))
+        self.about(question.at, |store| store.answers.tree(question))
     }
 
     fn diff(&self, question: &DiffQuestion) -> Result<Diffs> {
-        let DiffQuestion { object, namespace, uid, at, .. } = question.clone();
-        let at = at.or(question.until);
-        self.about(&ObjectQuestion { object, namespace, uid, at, stall_after: None }, |store| {
-            store.answers.diff(question)
-        })
+        self.about(question.at.or(question.until), |store| store.answers.diff(question))
     }
 
     fn blame(&self, question: &BlameQuestion) -> Result<Blame> {
-        self.about(&question.subject(), |store| store.answers.blame(question))
+        self.about(question.at, |store| store.answers.blame(question))
     }
 
     fn timeline(&self, question: &TimelineQuestion) -> Result<Timeline> {
-        let TimelineQuestion { object, namespace, uid, at, since, until, .. } = question.clone();
         let ask = |store: &QueriedStore| store.answers.timeline(question);
-        match since.is_none() && (object.is_some() || uid.is_some()) {
-            true => self
-                .about(&ObjectQuestion { object, namespace, uid, at: at.or(until), stall_after: None }, ask),
-            false => self.during(since, until, ask),
+        match question.since.is_none() && (question.object.is_some() || question.uid.is_some()) {
+            true => self.about(question.at.or(question.until), ask),
+            false => self.during(question.until, ask),
         }
     }
 
     fn stuck(&self, question: &SurveyQuestion) -> Result<Stuck> {
-        let mut stuck = self.during(question.since, question.at, |store| store.answers.stuck(question))?;
+        let mut stuck = self.during(question.at, |store| store.answers.stuck(question))?;
         stuck.notes.extend(self.notes(question.at)?);
         Ok(stuck)
     }
 
     fn check(&self, question: &SurveyQuestion) -> Result<Check> {
-        let mut check = self.during(question.since, question.at, |store| store.answers.check(question))?;
+        let mut check = self.during(question.at, |store| store.answers.check(question))?;
         check.notes.extend(self.notes(question.at)?);
         Ok(check)
     }
 
     fn search(&self, question: &SearchQuestion) -> Result<Search> {
-        self.during(question.since, question.until, |store| store.answers.search(question))
+        self.during(question.until, |store| store.answers.search(question))
     }
 
     fn status(&self) -> Result<Status> {
         let archived = self.0.first().ok_or_else(|| failed("the archive is empty"))?;
         let ledger = &archived.ledger;
-        let mut status = archived.refill(Focus::CONTEXT)?.answers.status()?;
+        let mut status = archived.refill(|store| store.answers.status())?;
         status.cluster = Some(ledger.cluster.clone());
         (status.revisions, status.requests, status.log_lines) =
             (ledger.revisions, ledger.requests, ledger.log_lines);

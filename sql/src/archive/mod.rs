@@ -1,8 +1,10 @@
 //! History past one machine: every table as partitioned Parquet, in a folder or an S3 bucket.
 
 mod answers;
+mod census;
 mod context;
 mod expiry;
+mod fetch;
 mod files;
 mod layout;
 mod ledger;
@@ -20,8 +22,8 @@ use std::time::Duration;
 
 use datafusion::execution::context::{SessionContext, SessionState};
 pub(crate) use files::Files;
-use kinquest_model::question::ObjectQuestion;
-use kinquest_model::{AnswerError, Answers, Time};
+use kinquest_model::question::{ObjectQuestion, SurveyQuestion, TimelineQuestion};
+use kinquest_model::{AnswerError, Answers, History, Time};
 use kinquest_query::catalogue::Catalogue;
 use kinquest_store::Reader;
 use ledger::Ledger;
@@ -30,7 +32,6 @@ use parking_lot::Mutex;
 pub use writer::Progress;
 
 use crate::error::{Result, explained, invalid};
-use crate::queried_store::QueriedStore;
 use crate::runtime::block_on;
 use crate::source::Sources;
 use crate::{Limits, session};
@@ -82,8 +83,8 @@ struct Shared {
     catalogue: Catalogue,
     segment_records: u64,
     whole_records: u64,
-    /// The last temporary stores, with what they were filled from.
-    refilled: Mutex<Vec<((Ledger, refill::Focus), QueriedStore)>>,
+    /// The last temporary stores, with what they are filled from.
+    refills: Mutex<Vec<(Ledger, refill::Refill)>>,
 }
 
 impl Archive {
@@ -107,7 +108,7 @@ impl Archive {
             catalogue,
             segment_records,
             whole_records,
-            refilled: Mutex::default(),
+            refills: Mutex::default(),
         })))
     }
 
@@ -123,7 +124,29 @@ impl Archive {
         subject: &ObjectQuestion,
         since: Option<Time>,
     ) -> Result<Reader, AnswerError> {
-        self.investigation(cluster)?.extract(subject, since)
+        let ObjectQuestion { object, namespace, uid, at, stall_after } = subject.clone();
+        let survey =
+            SurveyQuestion { namespace: namespace.clone(), since, at, stall_after, ..Default::default() };
+        let timeline =
+            TimelineQuestion { object, namespace, uid, at, since, until: at, ..Default::default() };
+        self.investigation(cluster)?.extract(subject, |store| {
+            match answers::is_about_an_object(subject) {
+                true => store.answers.why(subject).map(drop)?,
+                false => store.answers.check(&survey).map(drop)?,
+            }
+            store.answers.timeline(&timeline).map(drop)
+        })
+    }
+
+    /// A temporary store on which the lookups that `rehearse` makes give what they give on the whole archive.
+    /// `subject` picks among a cluster's stores.
+    pub fn extract_for(
+        &self,
+        cluster: Option<&str>,
+        subject: &ObjectQuestion,
+        rehearse: impl Fn(Arc<dyn History>) -> Result<(), AnswerError>,
+    ) -> Result<Reader, AnswerError> {
+        self.investigation(cluster)?.extract(subject, |store| rehearse(store.investigator.history()))
     }
 
     fn investigation(&self, cluster: Option<&str>) -> Result<answers::Investigation> {

@@ -30,6 +30,9 @@ pub static TABLE: Definition<Finding> = Definition {
     },
     read: |recording, scan, rows| {
         let since = scan.ended_since.max(Some(scan.filter.span.from)).filter(|since| *since > Time::MIN);
+        if !recording.is_excerpt {
+            return recording.investigator.findings(since, scan.threads, |finding| rows.push(&finding));
+        }
         let question = SurveyQuestion { since, ..SurveyQuestion::default() };
         rows.extend(recording.answers.check(&question)?.findings);
         Ok(())

@@ -111,6 +111,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         watch_timeout: args.watch_timeout,
         listen: args.listen,
         db,
+        catalogue,
         surveying,
     })?;
     Ok(ExitCode::SUCCESS)

@@ -139,22 +139,28 @@ fn with_ties(
     Ok(numbers)
 }
 
-pub fn requests(db: &mut Db, cache: &Cache, filter: &RequestFilter) -> Result<Vec<Request>> {
+/// The numbers of the requests that match, and of any that tie with the last within the limit.
+pub fn numbers(db: &mut Db, filter: &RequestFilter) -> Result<Vec<u64>> {
     let search = Search::of(filter);
     let (count, end): (_, fn(usize) -> Limit) = match filter.limit {
         None => (usize::MAX, Limit::First),
         Some(Limit::First(count)) => (count, Limit::First),
         Some(Limit::Last(count)) => (count, Limit::Last),
     };
-    let numbers = with_ties(count, |instant, count| {
+    with_ties(count, |instant, count| {
         let search = Search { span: instant.map_or(search.span, Span::instant), ..search };
         search.locate(db, (count < usize::MAX).then(|| end(count)))
-    })?;
-    let mut requests = numbers.into_iter().map(|seq| cache.request(db, seq)).collect::<Result<Vec<_>>>()?;
+    })
+}
+
+pub fn requests(db: &mut Db, cache: &Cache, filter: &RequestFilter) -> Result<Vec<Request>> {
+    let mut requests =
+        numbers(db, filter)?.into_iter().map(|seq| cache.request(db, seq)).collect::<Result<Vec<_>>>()?;
     requests.sort_by(|a, b| a.natural_key().cmp(&b.natural_key()));
     match filter.limit {
-        Some(Limit::Last(_)) => drop(requests.drain(..requests.len().saturating_sub(count))),
-        _ => requests.truncate(count),
+        Some(Limit::Last(count)) => drop(requests.drain(..requests.len().saturating_sub(count))),
+        Some(Limit::First(count)) => requests.truncate(count),
+        None => {}
     }
     Ok(requests)
 }
@@ -171,6 +177,19 @@ pub fn requested_keys(db: &mut Db, cache: &Cache, filter: &RequestFilter) -> Res
     Ok(keys)
 }
 
+pub fn line_numbers(db: &mut Db, namespace: &str, name: &str, span: Span, limit: usize) -> Result<Vec<u64>> {
+    let sql = "SELECT DISTINCT time, seq FROM mentions WHERE name = ? AND time BETWEEN ? AND ? AND namespace IN (0, ?)
+               ORDER BY time DESC LIMIT ?";
+    with_ties(limit, |instant, count| {
+        let Span { from, to } = instant.map_or(span, Span::instant);
+        db.all(
+            sql,
+            &values![fingerprint(&name), from, to, codes::mentioned_namespace(namespace), count],
+            timed,
+        )
+    })
+}
+
 pub fn logs(
     db: &mut Db,
     cache: &Cache,
@@ -179,16 +198,7 @@ pub fn logs(
     span: Span,
     limit: usize,
 ) -> Result<Vec<LogLine>> {
-    let sql = "SELECT DISTINCT time, seq FROM mentions WHERE name = ? AND time BETWEEN ? AND ? AND namespace IN (0, ?)
-               ORDER BY time DESC LIMIT ?";
-    let numbers = with_ties(limit, |instant, count| {
-        let Span { from, to } = instant.map_or(span, Span::instant);
-        db.all(
-            sql,
-            &values![fingerprint(&name), from, to, codes::mentioned_namespace(namespace), count],
-            timed,
-        )
-    })?;
+    let numbers = line_numbers(db, namespace, name, span, limit)?;
     let mut lines = numbers.into_iter().map(|seq| cache.log_line(db, seq)).collect::<Result<Vec<_>>>()?;
     lines.sort();
     Ok(lines.split_off(lines.len().saturating_sub(limit)))

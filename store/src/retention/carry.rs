@@ -1,199 +1,148 @@
-//! Chooses the records of a block that must outlive it. It only reads, so it runs beside the writer.
+//! Chooses the records of a block that must outlive it: the state of what still exists, and the footprints of
+//! the verdicts that outlast the limit. It only reads, so it runs beside the writer.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeSet, HashSet};
+use std::sync::Arc;
 use std::time::Duration;
 
-use kinquest_model::{
-    Change, LifeFilter, LifeSummary, Limit, ObjectKey, Pick, RequestFilter, Span, Time, WRITE_VERBS,
-};
+use kinquest_model::{History, Judge, LifeSummary};
 
+use super::{located, unjudged};
 use crate::db::{Db, Row, values};
-use crate::error::Result;
-use crate::log::{Block, Cache};
-use crate::projection::Prepared;
+use crate::error::{Error, Result};
+use crate::log::Block;
 use crate::projection::codes::fingerprint;
-use crate::reader::lives::{self, KEY_COLUMNS, TO_KEYS};
-use crate::reader::requests::{self, Search};
-use crate::reader::revisions;
+use crate::projection::{Prepared, has_uid};
+use crate::reader::Reader;
+use crate::reader::lives::{self, KEY_COLUMNS, LIFE_COLUMNS, TO_KEYS};
 
 /// A deletion that took this long is kept whole for as long as its end is.
 const STALLED: Duration = Duration::from_secs(60);
-/// How far a request may be from a change that it explains, with delivery and skew.
-const NEAR: Duration = Duration::from_secs(10);
-const REQUESTS_PER_SIDE: usize = 16;
-/// The latest changes to an object's finalizers and stamp that are kept.
-const CHANGES: usize = 32;
-/// Bounds on the Terminating objects whose causes are followed, and on the causes.
+/// The Terminating objects whose footprints a pass starts with. Any other is asked about with its own records.
 const SUSPECTS: usize = 10_000;
-const CAUSES: usize = 50_000;
-const POD_UID: &str = "authentication.kubernetes.io/pod-uid";
+/// Of those, and again of the stalls that are over, so many keep all that `why` rests on.
+const IN_FULL: usize = 200;
+/// Beyond this, a pass forgets which lives it has asked about, and may ask again.
+const MOST_REMEMBERED: usize = 500_000;
 
 /// What one pass of retention has worked out so far.
-#[derive(Default)]
 pub struct Carrier {
-    cache: Cache,
-    /// The UIDs of what explains a Terminating object, gone or not: its owners, the pods that wrote
-    /// its finalizers and stamp, and the same for each of those.
-    causes: Option<HashSet<String>>,
-    /// For the fingerprint of a UID, the records that it needs.
-    needs: HashMap<i64, Box<[u64]>>,
+    judge: Option<Arc<dyn Judge>>,
+    /// One bit for each record after `start`, up to where the pass ends.
+    needed: Vec<u64>,
+    start: u64,
+    /// The fingerprints of the lives that have been asked about; none before the first block.
+    asked: Option<HashSet<i64>>,
 }
 
 impl Carrier {
-    /// The numbers of the revisions and requests to carry out of the oldest block.
-    pub fn choose(&mut self, db: &mut Db, block: &Block, records: &[Prepared]) -> Result<BTreeSet<u64>> {
-        if self.causes.is_none() {
-            self.causes = Some(causes(db, &self.cache)?);
-        }
-        let mut chosen = BTreeSet::new();
-        for (id, life, is_kept) in concerned(db, block, records)? {
-            if !is_kept && !self.causes.as_ref().is_some_and(|causes| causes.contains(&life.uid)) {
-                continue;
+    pub fn new(judge: Option<Arc<dyn Judge>>, oldest: &Block, end: u64) -> Carrier {
+        let words = (end.max(oldest.last) - oldest.first) / 64 + 1;
+        Carrier { judge, needed: vec![0; words as usize], start: oldest.first, asked: None }
+    }
+
+    /// The numbers of the records to carry out of the oldest block. `reader` is pinned.
+    pub fn choose(&mut self, reader: &Reader, block: &Block, records: &[Prepared]) -> Result<BTreeSet<u64>> {
+        if self.asked.is_none() {
+            for (life, in_full) in reader.read(|db, _| suspects(db, block))? {
+                self.follow(reader, &life, in_full)?;
             }
-            let uid = fingerprint(&(&life.uid, &life.key));
-            if !self.needs.contains_key(&uid) {
-                self.needs.insert(uid, needs(db, &self.cache, id, &life)?.into());
-            }
-            chosen.extend(self.needs[&uid].iter().filter(|seq| (block.first..=block.last).contains(seq)));
         }
-        Ok(chosen)
+        let concerned = reader.read(|db, _| concerned(db, block, records))?;
+        concerned.iter().try_for_each(|(_, life)| self.follow(reader, life, false))?;
+        let ids: Vec<i64> = concerned.iter().map(|(id, _)| *id).collect();
+        let latest = reader.read(|db, _| located::latest(db, &ids))?;
+        let is_needed = |seq: &u64| {
+            let place = seq - self.start;
+            self.needed.get(place as usize / 64).is_some_and(|word| word >> (place % 64) & 1 == 1)
+        };
+        let within = block.first..=block.last;
+        Ok(within
+            .clone()
+            .filter(is_needed)
+            .chain(latest.into_iter().filter(|seq| within.contains(seq)))
+            .collect())
+    }
+
+    fn follow(&mut self, reader: &Reader, life: &LifeSummary, in_full: bool) -> Result<()> {
+        let asked = self.asked.get_or_insert_default();
+        if asked.len() >= MOST_REMEMBERED {
+            asked.clear();
+        }
+        if !asked.insert(fingerprint(&(&life.uid, &life.key))) {
+            return Ok(());
+        }
+        let history: Arc<dyn History> = Arc::new(reader.clone());
+        let footprint = match &self.judge {
+            Some(judge) => judge.footprint(&history, life, in_full),
+            None => unjudged::footprint(reader, life),
+        };
+        let footprint = footprint.map_err(|error| Error::Failed(error.0))?;
+        let mut numbers = reader.read(|db, cache| located::records(db, cache, &footprint))?;
+        if life.gone.is_some() {
+            let end = reader.read(|db, _| last_block_of(db, life))?;
+            numbers.retain(|seq| *seq < end);
+        }
+        for place in numbers.into_iter().filter_map(|seq| seq.checked_sub(self.start)) {
+            self.needed.get_mut(place as usize / 64).into_iter().for_each(|word| *word |= 1 << (place % 64));
+        }
+        Ok(())
     }
 }
 
-/// The lives that a block's records may explain, with each one's id and whether it is to be kept.
-fn concerned(db: &mut Db, block: &Block, records: &[Prepared]) -> Result<Vec<(i64, LifeSummary, bool)>> {
+/// The first record of the block that holds a life's end, which takes the rest of the life with it when it goes.
+fn last_block_of(db: &mut Db, life: &LifeSummary) -> Result<u64> {
+    let sql = format!(
+        "SELECT first FROM blocks WHERE last >= (
+             SELECT max(seq) FROM lives l CROSS JOIN observations ON life = l.id WHERE {} AND NOT carried
+         ) ORDER BY last LIMIT 1",
+        has_uid("?1")
+    );
+    Ok(db.number(&sql, &values![&life.uid])?.unsigned_abs())
+}
+
+/// The condition that a life's deletion stalled, and that its end comes after a record and was not itself carried.
+fn stalled_until_after(seq: &str) -> String {
+    format!(
+        "l.gone - l.stamped >= {} AND EXISTS (
+             SELECT 1 FROM observations WHERE life = l.id AND seq > {seq} AND NOT carried)",
+        STALLED.as_micros()
+    )
+}
+
+/// The lives whose verdicts may rest on any block, each with whether all of `why` is kept. The oldest stand to
+/// lose most.
+fn suspects(db: &mut Db, block: &Block) -> Result<Vec<(LifeSummary, bool)>> {
+    let select = |condition: &str, limit: usize| {
+        format!(
+            "SELECT {KEY_COLUMNS}, {LIFE_COLUMNS} FROM lives l INDEXED BY lives_terminating {TO_KEYS}
+             WHERE l.stamped NOT NULL AND {condition} ORDER BY l.stamped, l.uid LIMIT {limit}"
+        )
+    };
+    let terminating = db.all(&select("l.gone IS NULL", SUSPECTS), &[], lives::life)?;
+    let over = db.all(&select(&stalled_until_after("?"), IN_FULL), &values![block.last], lives::life)?;
+    let ranked = terminating.into_iter().zip(0..).chain(over.into_iter().zip(0..));
+    Ok(ranked.map(|(life, rank)| (life, rank < IN_FULL)).collect())
+}
+
+/// The lives, with their ids, that a block's records name and that outlast it.
+fn concerned(db: &mut Db, block: &Block, records: &[Prepared]) -> Result<Vec<(i64, LifeSummary)>> {
     let observed = "SELECT DISTINCT life FROM observations WHERE seq <= ?";
     let mut ids: BTreeSet<i64> = db.all(observed, &values![block.last], Row::take)?.into_iter().collect();
     let calls = records.iter().zip(block.first..).filter(|(record, _)| record.call().is_some());
     let calls: Vec<_> = calls.map(|(record, seq)| values![record.encoded.time, seq]).collect();
-    let calls_here = "{rows} CROSS JOIN calls c ON c.received = column1 AND c.seq = column2";
-    let named = format!("SELECT DISTINCT l.id FROM {calls_here} CROSS JOIN lives l ON l.key = c.key");
-    let swept = format!(
-        "SELECT l.id FROM (
-             SELECT k.place, min(c.received) AS first, max(c.received) AS last FROM {calls_here}
-             CROSS JOIN actions a ON a.id = c.action CROSS JOIN keys k ON k.id = c.key
-             WHERE a.verb = 'deletecollection' GROUP BY k.place
-         ) s CROSS JOIN keys k ON k.place = s.place CROSS JOIN lives l ON l.key = k.id
-         WHERE coalesce(l.stamped, l.gone) BETWEEN s.first - {near} AND s.last + {near}",
-        near = NEAR.as_micros()
-    );
-    for sql in [named, swept] {
-        ids.extend(db.bulk_query(&sql, &calls, Row::take::<i64>)?);
-    }
+    let named =
+        "SELECT DISTINCT l.id FROM {rows} CROSS JOIN calls c ON c.received = column1 AND c.seq = column2
+                 CROSS JOIN lives l ON l.key = c.key";
+    ids.extend(db.bulk_query(named, &calls, Row::take::<i64>)?);
     // Events expire without a request, so only a watch can say that one is still there.
     let sql = format!(
-        "SELECT l.id, {KEY_COLUMNS}, {}, CASE
-             WHEN l.gone IS NULL THEN l.watched = 1 OR p.resource <> 'events' OR p.api_group <> ''
-             WHEN l.gone - l.stamped >= {} THEN
-                 EXISTS (SELECT 1 FROM observations WHERE life = l.id AND seq > column2 AND NOT carried)
-             ELSE false END
-         FROM {{rows}} CROSS JOIN lives l ON l.id = column1 {TO_KEYS}",
-        lives::LIFE_COLUMNS,
-        STALLED.as_micros()
+        "SELECT l.id, {KEY_COLUMNS}, {LIFE_COLUMNS} FROM {{rows}} CROSS JOIN lives l ON l.id = column1 {TO_KEYS}
+         WHERE iif(l.gone IS NULL, l.watched = 1 OR p.resource <> 'events' OR p.api_group <> '', {})",
+        stalled_until_after("column2")
     );
     let rows: Vec<_> = ids.into_iter().map(|id| values![id, block.last]).collect();
-    db.bulk_query(&sql, &rows, |row| Ok((row.take()?, lives::life(row)?, row.take()?)))
-}
-
-/// A revision that changed the finalizers or the stamp.
-struct Turn {
-    position: i64,
-    time: Time,
-}
-
-/// With the UIDs of its owners.
-fn turns(db: &mut Db, cache: &Cache, life: &LifeSummary) -> Result<(Vec<Turn>, BTreeSet<String>)> {
-    let (mut turns, mut owners, mut hold) = (Vec::new(), BTreeSet::new(), (Vec::new(), None));
-    for merged in revisions::picked(db, &life.uid, Pick::Turns)? {
-        let revision = merged.load(db, cache)?;
-        let Some(shape) = revision.shape() else { continue };
-        owners.extend(shape.owners.into_iter().map(|owner| owner.uid));
-        let now = (shape.finalizers, shape.deadline);
-        if now != hold {
-            // A first list dates nothing, and what an object was born with is as old as it is.
-            let time =
-                if turns.is_empty() && revision.change == Change::Listed { life.born } else { revision.time };
-            turns.push(Turn { position: revision.position().cast_signed(), time });
-            hold = now;
-        }
-    }
-    Ok((turns.split_off(turns.len().saturating_sub(CHANGES)), owners))
-}
-
-/// The latest revision, the deletion, each change of finalizers or stamp with the revision before it,
-/// and the requests that may have made those.
-fn needs(db: &mut Db, cache: &Cache, id: i64, life: &LifeSummary) -> Result<Vec<u64>> {
-    let (turns, _) = turns(db, cache, life)?;
-    // Dumps may repeat one revision without end, so only its best and its latest sightings count.
-    let at = |positions: String| {
-        format!(
-            "SELECT seq FROM (
-                 SELECT seq, row_number() OVER (PARTITION BY position, rank ORDER BY time) AS early,
-                             row_number() OVER (PARTITION BY position ORDER BY time DESC) AS late
-                 FROM observations WHERE life = ?1 AND position IN ({positions})
-             ) WHERE 1 IN (early, late)"
-        )
-    };
-    let latest = |condition: &str| {
-        format!(
-            "(SELECT position FROM observations WHERE life = ?1 AND {condition} ORDER BY position DESC LIMIT 1)"
-        )
-    };
-    let ends = at(format!("-1, {}, {}", latest("true"), latest("rank < 4")));
-    let mut numbers: Vec<u64> = db.all(&ends, &values![id], Row::take)?;
-    for turn in &turns {
-        let with_before = at(format!("?2, {}", latest("position BETWEEN 0 AND ?2 - 1")));
-        numbers.extend(db.all(&with_before, &values![id, turn.position], Row::take::<u64>)?);
-    }
-    for filter in explanations(life, &turns) {
-        numbers.extend(Search::of(&filter).locate(db, filter.limit)?.into_iter().map(|(_, seq)| seq));
-    }
-    Ok(numbers)
-}
-
-/// Filters for the requests that may have made a life's turns, and its deletion.
-fn explanations(life: &LifeSummary, turns: &[Turn]) -> Vec<RequestFilter> {
-    let accepted =
-        |key: &ObjectKey, verbs| RequestFilter { verbs, failed: Some(false), ..RequestFilter::on(key) };
-    let around = |filter: RequestFilter, time: Time| {
-        let side = |span, limit| RequestFilter { span, limit: Some(limit), ..filter.clone() };
-        [
-            side(Span::new(time - NEAR, time), Limit::Last(REQUESTS_PER_SIDE)),
-            side(Span::new(time, time + NEAR), Limit::First(REQUESTS_PER_SIDE)),
-        ]
-    };
-    let times = turns.iter().map(|turn| turn.time).chain(life.stamped).chain(life.gone);
-    let mut filters: Vec<_> =
-        times.flat_map(|time| around(accepted(&life.key, &WRITE_VERBS), time)).collect();
-    if let Some(deleted) = life.stamped.or(life.gone) {
-        let collection = ObjectKey { name: String::new(), ..life.key.clone() };
-        filters.extend(around(accepted(&collection, &["deletecollection"]), deleted));
-        let span = Span::between(Some(life.born), life.gone).widened(NEAR);
-        filters.push(RequestFilter {
-            span,
-            limit: Some(Limit::First(REQUESTS_PER_SIDE)),
-            ..accepted(&life.key, &["delete"])
-        });
-    }
-    filters
-}
-
-fn causes(db: &mut Db, cache: &Cache) -> Result<HashSet<String>> {
-    let terminating = Some(Span::instant(Time::MAX));
-    let mut pending =
-        lives::lives(db, &LifeFilter { terminating, limit: Some(SUSPECTS), ..LifeFilter::default() })?;
-    let mut causes = HashSet::new();
-    while let Some(life) = pending.pop().filter(|_| causes.len() < CAUSES) {
-        let (turns, mut uids) = turns(db, cache, &life)?;
-        for filter in explanations(&life, &turns) {
-            let writers = requests::requests(db, cache, &filter)?;
-            uids.extend(writers.iter().filter_map(|it| it.user.extra_value(POD_UID)).map(str::to_owned));
-        }
-        for uid in uids.into_iter().filter(|uid| causes.insert(uid.clone())) {
-            pending.extend(lives::lives(db, &LifeFilter { uid: Some(uid), ..LifeFilter::default() })?);
-        }
-    }
-    Ok(causes)
+    db.bulk_query(&sql, &rows, |row| Ok((row.take()?, lives::life(row)?)))
 }
 
 /// Adds the deletion of each object that would otherwise be left looking alive. This runs in the

@@ -4,20 +4,24 @@
 //! writer is held for one short transaction a block, and recording goes on in between.
 
 mod carry;
+mod located;
 mod standing;
+mod unjudged;
 
 use std::collections::BTreeSet;
 use std::fmt;
+use std::sync::Arc;
 use std::time::Duration;
 
 use carry::Carrier;
-use kinquest_model::Time;
+use kinquest_model::{Judge, Time};
 
-use crate::db::{Db, values};
+use crate::db::values;
 use crate::error::{Error, Result};
 use crate::file::{self, Disk};
 use crate::log::{Block, Log, Sealing, Stored};
 use crate::projection::{self, Prepared, removal};
+use crate::reader::Reader;
 use crate::writer::session::Session;
 use crate::writer::{Store, blocking};
 
@@ -83,9 +87,15 @@ struct Pass {
 }
 
 impl Store {
-    /// Brings the store within its limits and gives the space back. It is cheap when there is nothing
-    /// to do, and works while a full disk holds up the queue.
+    /// [`Store::prune_with`] for a caller who has no judge. It carries the writes near each change to the finalizers
+    /// and stamp of what still exists, which is not all that a verdict may rest on.
     pub async fn prune(&self, retention: Retention) -> Result<Pruned> {
+        self.prune_with(retention, None).await
+    }
+
+    /// Brings the store within its limits and gives the space back, carrying forward the footprints that the judge
+    /// gives. It is cheap when there is nothing to do, and works while a full disk holds up the queue.
+    pub async fn prune_with(&self, retention: Retention, judge: Option<Arc<dyn Judge>>) -> Result<Pruned> {
         let end = self.task(true, |session| Ok(Log::read(&mut session.db)?.head.seq)).await?;
         let mut pass = Pass { retention, end, by_age: false, by_size: false, done: Pruned::default() };
         let mut planner = None;
@@ -93,12 +103,15 @@ impl Store {
             let next;
             (next, pass) = self.task(true, move |session| Ok((pass.next_block(session)?, pass))).await?;
             let Some(block) = next else { break };
-            let path = self.path().to_owned();
+            let (path, judge) = (self.path().to_owned(), judge.clone());
             let plan;
             (plan, planner) = blocking(move || {
-                let (mut db, mut carrier) = planner
-                    .map_or_else(|| Ok::<_, Error>((file::connect_reader(&path)?, Carrier::default())), Ok)?;
-                Ok((db.snapshot(|db| Plan::make(db, &mut carrier, block))?, Some((db, carrier))))
+                let (reader, mut carrier) = match planner {
+                    Some(planner) => planner,
+                    None => (Reader::open(&path)?, Carrier::new(judge, &block, end)),
+                };
+                let plan = Plan::make(&reader.held(1)?, &mut carrier, block)?;
+                Ok((plan, Some((reader, carrier))))
             })
             .await?;
             pass.done.carried += self.task(true, |session| plan.apply(session)).await?;
@@ -189,19 +202,19 @@ struct Plan {
 }
 
 impl Plan {
-    fn make(db: &mut Db, carrier: &mut Carrier, block: Block) -> Result<Plan> {
-        let stored = Stored::holding(db, block.last)?;
+    /// `reader` is pinned.
+    fn make(reader: &Reader, carrier: &mut Carrier, block: Block) -> Result<Plan> {
+        let (stored, log) = reader.read(|db, _| Ok((Stored::holding(db, block.last)?, Log::read(db)?)))?;
         let records =
             stored.lines(&stored.decode()?)?.iter().map(Prepared::replayed).collect::<Result<Vec<_>>>()?;
         // Carrying a record that was altered would give it a sound place in the chain.
-        let log = Log::read(db)?;
         let chain =
             records.iter().fold(log.dropped, |chain, it| chain.then(&it.encoded.digest, it.encoded.carried));
         if chain != block.head() {
             return Err(stored.mismatch());
         }
-        let mut carried = carrier.choose(db, &block, &records)?;
-        carried.extend(standing::standing(db, block.last, log.horizon_without(&block))?);
+        let mut carried = carrier.choose(reader, &block, &records)?;
+        carried.extend(reader.read(|db, _| standing::standing(db, block.last, log.horizon_without(&block)))?);
         Ok(Plan { block, records, carried })
     }
 
