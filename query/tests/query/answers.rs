@@ -204,3 +204,38 @@ fn an_ambiguous_name_gets_the_choices_and_search_finds_what_is_gone() {
         .objects;
     assert_eq!(found.iter().map(|it| it.deleted_by.as_deref()).collect::<Vec<_>>(), [Some(OTHER_PERSON)]);
 }
+
+#[test]
+fn a_name_that_is_made_again_within_the_second_of_a_dump_is_answered() {
+    let mut scene = Scene::new();
+    let first = scene.create(PERSON, scene.ns.config_map("settings"));
+    scene.delete(PERSON, &first);
+    let second = scene.create(PERSON, scene.ns.config_map("settings"));
+    let mut records = scene.records(MetadataAlone);
+    records.extend(scene.records(Snapshot).into_iter().map(|mut record| {
+        if let kinquest_model::Record::Revision(revision) = &mut record {
+            (revision.source, revision.time) = (kinquest_model::Source::Dump, revision.time.whole_second());
+        }
+        record
+    }));
+    let case = Case::of([records]);
+    assert_eq!((case.verdict(&second).deletion, case.faults()), (None, Vec::new()));
+}
+
+#[test]
+fn a_timeline_folds_a_controllers_retries_but_not_its_steps() {
+    let mut scene = Scene::new();
+    let cart = scene
+        .create(PERSON, scene.custom("Cart", "main").with(json!({"status": {"retries": 0, "phase": "New"}})));
+    for retries in 1..=5 {
+        scene.wait(5);
+        scene.patch(OPERATOR, &cart, json!({"status": {"retries": retries}}));
+    }
+    for phase in ["Packing", "Sent"] {
+        scene.wait(5);
+        scene.patch(OPERATOR, &cart, json!({"status": {"phase": phase}}));
+    }
+    let question = TimelineQuestion { uid: Some(cart.uid().into()), ..Default::default() };
+    let entries = scene.case(Full).timeline(&question).unwrap().entries;
+    assert_eq!(entries.iter().map(|entry| entry.count).collect::<Vec<_>>(), [1, 5, 1, 1]);
+}

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::ops::Deref;
 use std::sync::Arc;
 
-use kinquest_model::answer::{Finding, Severity, Verdict};
+use kinquest_model::answer::{Finding, Risk, Severity, Step, Verdict};
 use kinquest_model::question::{ObjectQuestion, SurveyQuestion};
 use kinquest_model::{Answers, Change, Claim, Coverage, Journal, Level, Record, Scope, Source};
 use kinquest_query::{Catalogue, Investigator};
@@ -35,7 +35,7 @@ pub const WITH_STATES: [Evidence; 4] = [Full, Metadata, WatchAlone, AuditAlone];
 
 pub struct Case {
     investigator: Investigator,
-    _folder: tempfile::TempDir,
+    folder: tempfile::TempDir,
 }
 
 impl Deref for Case {
@@ -99,6 +99,9 @@ impl Scene {
                 panic!("{rule} did not fire with {evidence:?}: {findings:#?}");
             };
             assert!(!finding.evidence.is_empty() && !finding.next.is_empty(), "{evidence:?}: {finding:#?}");
+            let deletes =
+                |step: &&Step| step.command.as_ref().is_some_and(|it| it.starts_with("kubectl delete"));
+            assert!(finding.steps.iter().filter(deletes).all(|step| step.risk >= Risk::Loss), "{finding:#?}");
             found.push(finding.clone());
         }
         found.remove(0)
@@ -144,8 +147,16 @@ impl Case {
         });
         Case {
             investigator: Investigator::new(Arc::new(Reader::open(&path).unwrap()), Catalogue::builtin()),
-            _folder: folder,
+            folder,
         }
+    }
+
+    /// The same record, with a catalogue file of the user's own.
+    pub fn knowing(self, yaml: &str) -> Case {
+        let mut catalogue = Catalogue::builtin();
+        catalogue.extend_from(yaml).unwrap();
+        let reader = Reader::open(&self.folder.path().join("kinquest.db")).unwrap();
+        Case { investigator: Investigator::new(Arc::new(reader), catalogue), ..self }
     }
 
     #[track_caller]

@@ -3,11 +3,14 @@
 mod answers;
 mod attribution;
 mod blame;
+mod causes;
 mod coverage;
+mod data;
 mod evidence;
 mod footprints;
 mod layers;
 mod order;
 mod rules;
 mod scene;
+mod triggers;
 mod waits;

@@ -1,6 +1,6 @@
 //! Wait chains, followed to their leaves, and progress.
 
-use kinquest_model::answer::Verdict;
+use kinquest_model::answer::{Confidence, Risk, Verdict};
 use kinquest_testkit::Object;
 use kinquest_testkit::objects::{crd, object};
 use serde_json::json;
@@ -86,4 +86,69 @@ fn shrinking_contents_are_progress() {
     assert_says(&verdict.progress.unwrap(), &["3 objects went"]);
     scene.wait(A_WHILE);
     assert!(scene.case(Full).verdict(&shop).finalizers[0].stalled);
+}
+
+#[test]
+fn an_operators_finalizer_does_not_wait_for_a_child_that_it_leaves_to_the_garbage_collector() {
+    let mut scene = Scene::new();
+    let parent = scene.managed(scene.ns.config_map("parent"));
+    scene.create(OPERATOR, scene.ns.config_map("child").owned_by(&parent));
+    scene.delete(PERSON, &parent);
+    scene.wait(A_WHILE);
+    for evidence in [Full, Metadata, WatchAlone, AuditAlone, Snapshot] {
+        let verdict = scene.case(evidence).verdict(&parent);
+        let said: Vec<_> =
+            verdict.findings.iter().flat_map(|it| it.next.iter().chain([&it.summary])).collect();
+        assert!(
+            verdict.blockers.is_empty() && !said.is_empty() && said.iter().all(|it| !it.contains("child")),
+            "{said:?}"
+        );
+    }
+}
+
+#[test]
+fn it_waits_for_what_it_names_and_for_what_it_cleared_in_another_deletion() {
+    let mut scene = Scene::new();
+    let shops = ["first", "second"].map(|name| scene.managed(scene.custom("Shop", name)));
+    let claims =
+        [0, 1].map(|n| scene.create(OPERATOR, scene.ns.claim(&format!("data-{n}")).owned_by(&shops[n])));
+    scene.create(OPERATOR, scene.ns.config_map("settings").owned_by(&shops[1]));
+    scene.create(PERSON, scene.custom("Order", "order-7"));
+    scene.wait(3);
+    scene.delete(PERSON, &shops[0]);
+    scene.delete(OPERATOR, &claims[0]);
+    scene.wait(1);
+    scene.set_finalizers(OPERATOR, &shops[0], &[]);
+    scene.delete(PERSON, &shops[1]);
+    let waiting = scene
+        .ns
+        .event(&shops[1], "Draining", "waiting for Order order-7 to ship")
+        .with(json!({"type": "Normal"}));
+    scene.create(OPERATOR, waiting);
+    assert_eq!(chain(&scene.case(Metadata).verdict(&shops[1])), ["second > order-7.", "second > data-1."]);
+}
+
+#[test]
+fn referrers_are_inferred_blockers_unless_the_catalogue_says_what_it_waits_for() {
+    let mut scene = Scene::new();
+    let class = scene.managed(scene.custom("MachineClass", "linux"));
+    scene.create(
+        PERSON,
+        scene.custom("Pool", "general").with(json!({"spec": {"machineClassRef": {"name": "linux"}}})),
+    );
+    scene.create(PERSON, scene.custom("Machine", "one").with(json!({"spec": {"machineClass": "linux"}})));
+    scene.delete(PERSON, &class);
+    scene.wait_with(OPERATOR, A_WHILE);
+    let verdict = scene.case(Full).verdict(&class);
+    assert_eq!(chain(&verdict), ["linux > general.", "linux > one."]);
+    assert!(verdict.blockers.iter().all(|it| it.confidence == Some(Confidence::Inferred)));
+    assert!(verdict.findings.iter().flat_map(|it| &it.steps).all(|it| it.risk != Risk::Loss));
+    scene.never_fires("idle-handler");
+
+    let entry = "{name: example.com/cleanup, handler: it, waitsFor: machines, leaks: some, waitsOn: [{by: referrer, kind: Machine}]}";
+    let verdict = scene.case(Full).knowing(&format!("finalizers: [{entry}]")).verdict(&class);
+    assert_eq!(
+        (chain(&verdict), verdict.blockers[0].confidence),
+        (vec!["linux > one.".to_owned()], Some(Confidence::Correlated))
+    );
 }

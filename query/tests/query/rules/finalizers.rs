@@ -64,3 +64,30 @@ fn finalizer_flapping_spares_a_rename() {
     scene.wait(A_WHILE);
     scene.is_quiet();
 }
+
+#[test]
+fn cleanup_skipped_sees_a_finalizer_taken_off_before_the_delete() {
+    let mut scene = Scene::new();
+    let cart = scene.managed(scene.custom("Cart", "main"));
+    scene.set_finalizers(OTHER_PERSON, &cart, &[]);
+    scene.wait(3);
+    scene.delete(PERSON, &cart);
+    assert_says(
+        &scene.fires("cleanup-skipped", &cart, &WITH_REQUESTS).summary,
+        &[OTHER_PERSON, "never cleaned up"],
+    );
+}
+
+#[test]
+fn cleanup_skipped_sees_what_a_paused_object_left_behind() {
+    let mut scene = Scene::new();
+    let config = scene.create(OPERATOR, scene.ns.config_map("prices"));
+    let inventory = json!({"inventory": {"entries": [{"id": "shop_prices__ConfigMap"}]}});
+    let bundle = scene.managed(
+        scene.custom("Bundle", "main").with(json!({"spec": {"suspend": true}, "status": inventory})),
+    );
+    scene.delete(PERSON, &bundle);
+    scene.set_finalizers(OPERATOR, &bundle, &[]);
+    scene.wait(A_WHILE);
+    assert_names(&scene.fires("cleanup-skipped", &bundle, &WITH_STATES), &[&config]);
+}
