@@ -115,24 +115,26 @@ pub fn of_deletion(examiner: &Examiner<'_>, case: &Case, life: &Rc<Life>) -> Opt
 
 /// The first of some faults that names a life, for one that neither hangs nor has its deletion explained.
 pub fn among(diagnoses: &[Diagnosis], life: &Life) -> Option<RootCause> {
-    let is_its = |it: &&Diagnosis| {
-        let is_current = it.draft.end.is_none() || life.gone.is_some();
-        it.is_fault()
-            && it.rule.role != Role::Stall
-            && it.draft.is_cause
-            && is_current
-            && it.draft.objects.contains(&life.object)
+    let is_current = |it: &&Diagnosis| {
+        it.is_fault() && it.rule.role != Role::Stall && (it.draft.end.is_none() || life.gone.is_some())
     };
-    let diagnosis = diagnoses.iter().find(is_its)?.clone();
-    let subject = diagnosis.subject();
-    let is_owned = life.shape().owners.iter().any(|owner| Some(&owner.uid) == subject.uid.as_ref());
-    let hop = Hop::new(
-        subject,
-        if is_owned { Mechanism::Owner } else { Mechanism::Reference },
-        say!("is where the trouble lies"),
-    );
+    let naming = diagnoses.iter().filter(is_current).find(|it| it.draft.objects.contains(&life.object))?;
+    let subject = naming.subject();
+    // What went wrong there first is nearer to the root, as a create that failed is to what was never replaced.
+    let is_earlier = |it: &&Diagnosis| {
+        it.subject() == subject && it.rule.role == naming.rule.role && it.rank < naming.rank
+    };
+    let diagnosis = diagnoses.iter().filter(is_current).find(is_earlier).unwrap_or(naming).clone();
+    let reference = life.shape().references.iter().find(|it| it.name == subject.name);
+    let (mechanism, link) = match reference {
+        _ if life.shape().owners.iter().any(|owner| Some(&owner.uid) == subject.uid.as_ref()) => {
+            (Mechanism::Owner, say!("owns it"))
+        }
+        Some(reference) => (Mechanism::Reference, say!("is named in its {}", &reference.field)),
+        None => (Mechanism::Label, say!("is of its family")),
+    };
     let is_other = *subject != life.object && diagnosis.draft.root.iter().all(|it| it.object != life.object);
-    Some(RootCause { way: Vec::from_iter(is_other.then_some(hop)), diagnosis })
+    Some(RootCause { way: Vec::from_iter(is_other.then(|| Hop::new(subject, mechanism, link))), diagnosis })
 }
 
 impl RootCause {

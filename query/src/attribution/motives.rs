@@ -10,7 +10,7 @@ use serde_json::Value;
 use super::edits::{Deed, Edits, MAX_SEARCHED, fewer_replicas};
 use super::fights::{Fight, LONGEST_ROUND, REPEATS, fights};
 use super::tracking::Trackers;
-use crate::lives::{Life, Lives, Ties, has_any};
+use crate::lives::{Life, Lives, Ties, has_any, share_a_domain};
 use crate::record::{Reading, SLOW_DELIVERY, USUAL_DELIVERY};
 
 /// An operator reacts to a change of its object within this long.
@@ -131,7 +131,26 @@ impl Motives {
         })
     }
 
-    /// The same for a tracker, or else for an object that it takes its source from.
+    /// An annotation of the parent's own project, which somebody set just before its controller acted.
+    pub fn switch_behind(&self, parent: &Life, at: Time) -> Option<Deed> {
+        let is_switch = |field: &&FieldChange| {
+            field
+                .path
+                .strip_prefix("metadata.annotations[\"")
+                .is_some_and(|key| share_a_domain(key, &parent.key.resource.group))
+        };
+        self.edits
+            .within(parent, Span::new(at - AT_ONCE, at + USUAL_DELIVERY), REVISIONS)
+            .iter()
+            .rev()
+            .find_map(|alteration| {
+                let fields: Vec<_> = alteration.fields.iter().filter(is_switch).collect();
+                let deed = (!fields.is_empty()).then(|| self.edits.deed(parent, alteration, fields))?;
+                deed.request.as_ref().is_some_and(|it| !it.is_controller()).then_some(deed)
+            })
+    }
+
+    /// As [`Motives::change_behind`], for a tracker or else for an object that it takes its source from.
     pub fn change_behind_sync(&self, tracker: &Life, child: &Life, at: Time) -> Option<(Rc<Life>, Deed)> {
         let own = self.lives.life(&tracker.id);
         let references =

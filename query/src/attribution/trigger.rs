@@ -137,7 +137,10 @@ impl Triggers {
         let (at, mut owners) = (request.received, self.ties.owners(life, request.received));
         owners.retain(|owner| owner.is_live_at(at));
         owners.iter().find_map(|owner| {
-            let deed = self.motives.change_behind(owner, life, at, false)?;
+            let deed = self
+                .motives
+                .change_behind(owner, life, at, false)
+                .or_else(|| self.motives.switch_behind(owner, at))?;
             let is_own = deed.request.as_ref().is_some_and(|it| it.received > at);
             (!is_own).then(|| self.motives.trace(owner, deed, Mechanism::Owner))
         })

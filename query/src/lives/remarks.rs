@@ -117,6 +117,12 @@ impl Remarks {
             .filter(|turn| turn.revision.is_prompt());
         let before = stamp.map(|turn| reports(turn.body()));
         let is_new = |said: &Said| match &before {
+            // Whoever cannot create it again is a victim of the wait, and not its handler.
+            _ if said.remark.message.contains("is being deleted")
+                && said.remark.message.contains("already exists") =>
+            {
+                false
+            }
             _ if said.remark.kind != CitationKind::Revision => said.remark.to >= stamped.whole_second(),
             // A pod's status is its kubelet's.
             _ if life.is("pods") => false,

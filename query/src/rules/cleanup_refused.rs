@@ -123,7 +123,15 @@ fn refused_cleanup(case: &Case, life: &Rc<Life>, stall: &Stall, at: Time) -> Opt
         let is_near = found.1.iter().any(|it| near.iter().any(|own| Rc::ptr_eq(own, it)));
         Some((found, is_near))
     });
-    let ((refusal, mut requests), is_near) = found?;
+    // A right that is seen to have been taken away will be missed at every attempt, however few there have been.
+    let certain = || {
+        let last =
+            near.iter().max_by_key(|it| it.received).filter(|it| Refusal::of(it) == Some(Refusal::Rbac))?;
+        let refuser = refuser(case, &Refusal::Rbac, Some(last), last.completed);
+        let denied = near.iter().filter(|it| Refusal::of(it) == Some(Refusal::Rbac)).cloned().collect();
+        (refuser.deed.is_some() && refuser.mended.is_none()).then_some(((Refusal::Rbac, denied), true))
+    };
+    let ((refusal, mut requests), is_near) = found.or_else(certain)?;
     // The one to show is for this object, if any was.
     requests.sort_by_key(|it| (near.iter().any(|own| own.key == it.key), it.received));
     let draft = describe(
@@ -314,10 +322,11 @@ namespace or a disruption budget. The finding names the binding, webhook or budg
 ## When it fires
 
 A deletion has stalled, and at least three requests that it needs were refused with no success since: the
-handler's for the object, and its deletes and evictions of what the object waits for. A 5xx counts, and so
-does a 422 after a mutating webhook changed the request. Its refusals for other objects count, with less
-confidence, unless they belong to another deletion. It also fires, as a warning, while the delete or eviction
-itself has been refused for `--stall-after`.
+handler's for the object, and its deletes and evictions of what the object waits for. One is enough where the
+right that it needed is seen to have been taken away. A 5xx counts, and so does a 422 after a mutating webhook
+changed the request. Its refusals for other objects count, with less confidence, unless they belong to another
+deletion. It also fires, as a warning, while the delete or eviction itself has been refused for
+`--stall-after`.
 
 ## When it stays quiet
 

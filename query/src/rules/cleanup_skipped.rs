@@ -3,14 +3,14 @@
 use std::rc::Rc;
 use std::time::Duration;
 
-use kinquest_model::answer::{Confidence, Fact, Severity};
+use kinquest_model::answer::{Confidence, Fact, Mechanism, Severity};
 use kinquest_model::{Change, say};
 
-use super::parts::{Draft, Role, Rule, advice, claim_outlasting, disk_of, pause_on};
+use super::parts::{Draft, Role, Rule, advice, claim_outlasting, disk_of, is_need, pause_on};
 use crate::attribution::deletion_deed;
 use crate::case::Case;
-use crate::lives::{Hold, Life, last_holds};
-use crate::record::{Reading, is_built_in, is_test};
+use crate::lives::{Hold, Life, last_holds, sounds_like_failure};
+use crate::record::{Reading, SLOW_DELIVERY, is_built_in, is_test};
 
 pub const RULE: Rule =
     Rule { id: "cleanup-skipped", severity: Severity::Warning, role: Role::Harm, check, page: PAGE };
@@ -22,11 +22,8 @@ fn check(case: &Case, life: &Rc<Life>) -> Vec<Draft> {
     if life.asked.is_none() {
         return Vec::new();
     }
-    let drafts = [
-        volume_before_its_claim(case, life),
-        stripped_beforehand(case, life),
-        paused_when_deleted(case, life),
-    ];
+    let drafts =
+        [volume_before_its_claim(case, life), stripped_beforehand(case, life), released_early(case, life)];
     drafts.into_iter().flatten().map(|draft| draft.citing(case.deletions.cite_deletion(life))).collect()
 }
 
@@ -100,22 +97,54 @@ fn stripped_beforehand(case: &Case, life: &Life) -> Option<Draft> {
     })
 }
 
-/// Some controllers let a paused object go without removing what it manages.
-fn paused_when_deleted(case: &Case, life: &Rc<Life>) -> Option<Draft> {
+/// Some controllers let an object go without removing what it manages, if it is paused or they cannot.
+fn released_early(case: &Case, life: &Rc<Life>) -> Option<Draft> {
     let gone = life.gone_at().filter(|_| life.stamped.is_some() && !is_built_in(&life.key.resource))?;
     let mut left = case.mentions.listed(life, life.stamped?);
     let later = gone + case.stall_after;
     left.retain(|it| it.until >= later && it.is_live_at(later));
-    let pause = (!left.is_empty()).then(|| pause_on(case, life, life.until))??;
-    let deed = case.edits.last(life, gone, |field| field.path == pause.path);
-    let statement = say!("{} while it was paused by {}", advice::deleted(case, life), &pause.path)
-        .and(deed.as_ref().map(|deed| say!(" (set {})", deed.when())))
-        .and(say!(", so what it managed was left behind: {}", Fact::list(left.iter().map(|it| &it.object))));
-    let draft = Draft::new(&life.object, gone, statement)
-        .correlated_if(pause.is_known)
-        .ended_with(life)
-        .naming(left.iter().map(|it| &it.object));
-    Some(draft.set_off_by(deed).next([advice::look_for_leaks(life)]))
+    let pause = (!left.is_empty()).then(|| pause_on(case, life, life.until))?;
+    let names = Fact::list(left.iter().map(|it| &it.object));
+    let draft = |statement| {
+        Draft::new(&life.object, gone, statement).ended_with(life).naming(left.iter().map(|it| &it.object))
+    };
+    let draft = match pause {
+        Some(pause) => {
+            let deed = case.edits.last(life, gone, |field| field.path == pause.path);
+            let set = deed.as_ref().map(|deed| say!(" (set {})", deed.when()));
+            let statement = say!(
+                "{} while it was paused by {}{}, so what it managed was left behind: {}",
+                advice::deleted(case, life),
+                &pause.path,
+                set,
+                names
+            );
+            draft(statement).correlated_if(pause.is_known).set_off_by(deed)
+        }
+        None => {
+            let said = case.remarks.since_stamp(life, gone + SLOW_DELIVERY).into_iter();
+            let said = said.rev().find(|it| {
+                it.remark.is_problem
+                    && gone - it.remark.to <= SLOW_DELIVERY
+                    && sounds_like_failure(&it.remark.message)
+            })?;
+            let mut needed = life
+                .shape()
+                .references
+                .iter()
+                .filter(|it| is_need(it))
+                .filter_map(|it| case.ties.targets(life, it).pop());
+            let lost = needed.find(|it| !it.exists_at(gone));
+            let statement =
+                say!("the handler let {} go and left {} behind; {}", &life.object, names, said.quoted())
+                    .and(lost.as_ref().map(|it| say!("; {}, which it names", advice::deleted(case, it))));
+            let draft = draft(statement).confidence(Confidence::Correlated).citing([said.citation]);
+            lost.iter().fold(draft, |draft, it| {
+                draft.after_loss_of(case, it, Mechanism::Reference, say!("the cleanup needed it"))
+            })
+        }
+    };
+    Some(draft.next([advice::look_for_leaks(life)]))
 }
 
 const PAGE: &str = r"# cleanup-skipped
@@ -128,7 +157,8 @@ The order of two deletions, or the state that an object was in, can let it go be
 
 - A volume with the reclaim policy Delete was deleted before its claim, with no provisioner's finalizer.
 - Someone other than its handler took a finalizer off within two minutes before the object was deleted.
-- A paused object went, and what its status listed is still there.
+- An object went while it was paused, or as its handler reported a failure, and what its status listed is
+  still there.
 
 ## When it stays quiet
 

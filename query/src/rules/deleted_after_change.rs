@@ -25,12 +25,13 @@ changed it.
 ## When it fires
 
 The controller that made an object deleted it within a minute of a change to its owner's spec which dropped
-its name or asked for less, or within ten seconds of the only change. It also tells of a delete that looks
-like the pruning of `kubectl apply --prune`, which no request states.
+its name or asked for less, or within ten seconds of the only change or of an annotation of the owner's own
+project. It also tells of a delete that looks like the pruning of `kubectl apply --prune`, which no request
+states.
 
 ## When it stays quiet
 
-- Changes to an owner's labels, annotations or status.
+- Changes to an owner's labels, other annotations or status.
 - Deletions by Kubernetes and by sync tools, which have rules of their own.
 
 ## Evidence it needs

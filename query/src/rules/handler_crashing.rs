@@ -4,9 +4,9 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use kinquest_model::answer::{EntryKind, Mechanism, Severity};
-use kinquest_model::{Span, Time, say};
+use kinquest_model::{Limit, RequestFilter, Span, Time, say};
 
-use super::parts::{Draft, Role, Rule, advice};
+use super::parts::{Draft, Refusal, Role, Rule, advice, refuser};
 use crate::attribution::{Health, Hop, deletion_deed};
 use crate::case::Case;
 use crate::lives::{Life, cite_state};
@@ -31,7 +31,21 @@ fn diagnose(case: &Case, life: &Life, stall: &Stall, finalizer: &String, at: Tim
     let (crash, workload) =
         crash.filter(|it| it.since.is_none_or(|since| at - since >= case.stall_after / 2)).zip(workload)?;
     let stamped = life.stamped?;
-    let is_since_stamp = crash.has_run
+    // A controller that may not renew its Lease or fill its cache exits.
+    let around = Span::new(crash.since.unwrap_or(stall.from) - AT_ONCE * 2, at);
+    let refused = case.record.requests(RequestFilter {
+        failed: Some(true),
+        span: around,
+        limit: Some(Limit::Last(200)),
+        ..RequestFilter::by(&handler.user)
+    });
+    let denied = refused.iter().rev().filter(|it| crash.has_run && Refusal::of(it) == Some(Refusal::Rbac));
+    let denial = denied
+        .take(3)
+        .map(|it| refuser(case, &Refusal::Rbac, Some(it), it.completed))
+        .find(|it| it.deed.is_some());
+    let is_since_stamp = denial.is_none()
+        && crash.has_run
         && crash
             .since
             .is_some_and(|since| Span::new(stamped.whole_second(), stamped + AT_ONCE).contains(since));
@@ -55,7 +69,7 @@ fn diagnose(case: &Case, life: &Life, stall: &Stall, finalizer: &String, at: Tim
         began
     );
     // A change just before its trouble began, such as a new image or a lower memory limit.
-    let change = crash.since.filter(|_| !is_since_stamp).and_then(|since| {
+    let change = crash.since.filter(|_| !is_since_stamp && denial.is_none()).and_then(|since| {
         let deed = case.edits.last(&workload, since, |field| field.path.starts_with("spec.template"))?;
         (deed.kind == EntryKind::Changed
             && crash.patient.born >= deed.at.whole_second()
@@ -69,7 +83,22 @@ fn diagnose(case: &Case, life: &Life, stall: &Stall, finalizer: &String, at: Tim
         true => advice::look(say!("read how it died"), format!("kubectl logs {patient} --previous")),
         false => advice::look(say!("see what keeps it from starting"), format!("kubectl describe {patient}")),
     };
-    let draft = Draft::of_stall(case, life, stall, statement)
+    let mut draft = Draft::of_stall(case, life, stall, statement);
+    if let Some(denial) = denial {
+        let mended = denial.mended.clone().map(|it| say!(". Since then {}", it));
+        draft.statement = draft.statement.and(say!("; it was being refused {}{}", denial.clause, mended));
+        draft = draft
+            .through(
+                denial
+                    .objects
+                    .first()
+                    .map(|root| Hop::new(root, Mechanism::Refusal, say!("is why its requests were refused"))),
+            )
+            .set_off_by(denial.deed)
+            .citing(denial.evidence)
+            .next(denial.remedy.into_iter().filter(|_| denial.mended.is_none()));
+    }
+    let draft = draft
         .correlated_if(handler.is_seen())
         .through([Hop::new(
             &workload.object,
@@ -93,7 +122,7 @@ when the object was deleted, that deletion may be what kills it.
 
 A finalizer has stalled, and no pod of its handler's workload is well: they crash, are killed for memory,
 cannot start or be scheduled, or cannot be created. The finding says when that began, and names a change to
-the workload that the failing pod came from.
+the workload that the failing pod came from, or rights that it had just lost.
 
 ## When it stays quiet
 

@@ -158,7 +158,7 @@ fn reinstall(case: &Case, handler: &Suspect, workload: &Life) -> Step {
     let with = (!lost.is_empty())
         .then(|| say!(", with what went too ({})", Fact::list(lost.iter().map(|it| &it.object))));
     let place = (!advice::can_restore(case, workload))
-        .then(|| say!(", once its namespace has been made again or in another one"));
+        .then(|| say!(", in another namespace if its own is still being deleted"));
     advice::mend(
         say!(
             "install {} again from its chart or manifests{}{}, and let it finish its cleanup",

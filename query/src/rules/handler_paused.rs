@@ -70,24 +70,34 @@ fn diagnose(case: &Case, life: &Rc<Life>, stall: &Stall, finalizer: &String, at:
         incomparable: false,
     });
     let place = if is_own { say!("it") } else { say!("{}", &pause.marked.object) };
-    let statement = say!(
-        "the handler of {} leaves {} alone, since {} is paused by {}",
-        finalizer,
-        &life.object,
-        place,
-        &pause.path
-    )
+    let is_sure = confirmation.is_some() || (pause.is_known && is_own);
+    let statement = match is_sure {
+        true => say!(
+            "the handler of {} leaves {} alone, since {} is paused by {}",
+            finalizer,
+            &life.object,
+            place,
+            &pause.path
+        ),
+        false => say!(
+            "{} may still hold {} because {} is paused by {}",
+            finalizer,
+            &life.object,
+            place,
+            &pause.path
+        ),
+    }
     .and(deed.as_ref().map(|deed| say!(", set {}", deed.when())))
     .and(confirmation.map(|said| say!("; {}", said.quoted())));
     let lift = advice::risk_loss(
         say!(
-            "the cleanup will then run and may delete what {} manages, so ask why it was paused before lifting the pause",
+            "a cleanup that runs may delete what {} manages, so ask why it was paused before lifting the pause",
             &life.object
         ),
         pause.lifting(),
     );
     let draft = Draft::of_stall(case, life, stall, statement)
-        .correlated_if(confirmation.is_some() || (pause.is_known && is_own))
+        .correlated_if(is_sure)
         .through((!is_own).then(|| Hop::new(&pause.marked.object, mechanism, say!("is paused ({})", mark))))
         .set_off_by(deed)
         .citing(cite_state(&pause.marked, format!("{} is set", pause.path)))

@@ -4,12 +4,13 @@ use std::cmp::Reverse;
 use std::collections::HashSet;
 use std::rc::Rc;
 
-use kinquest_model::answer::{Mechanism, Severity};
-use kinquest_model::{ObjectKey, Source, Span, Time, say};
+use kinquest_model::answer::{Fact, Mechanism, Severity};
+use kinquest_model::{ObjectKey, Reference, Source, Span, Time, say};
 
 use super::parts::{Draft, Role, Rule, advice};
 use crate::case::Case;
 use crate::lives::{Life, Said, cite_state, has_any, has_owner, sounds_like_absence, words};
+use crate::record::is_built_in;
 use crate::waits::Stall;
 
 pub const RULE: Rule =
@@ -51,8 +52,32 @@ fn check(case: &Case, life: &Rc<Life>) -> Vec<Draft> {
             stall.moments().into_iter().rev().find_map(|at| missing(case, life, &stall, &it, &complaints, at))
         })
         .collect();
+    drafts.extend(stall.moments().into_iter().rev().find_map(|at| lost_rights(case, life, &stall, at)));
     drafts.sort_by_key(|draft| Reverse(draft.confidence));
     drafts
+}
+
+/// A handler that works as an account which the object names is refused in requests that few logs keep.
+fn lost_rights(case: &Case, life: &Life, stall: &Stall, at: Time) -> Option<Draft> {
+    let is_account =
+        |it: &&Reference| it.field == "spec.serviceAccountName" && !is_built_in(&life.key.resource);
+    let account = life.shape_at(at).references.iter().find(is_account)?;
+    let user = format!("system:serviceaccount:{}:{}", life.key.namespace, account.name);
+    let mut bindings = case.rbac.bindings_of(&user, None);
+    bindings.retain(|it| it.span().overlaps(Span::new(life.born, at)));
+    let last = bindings.iter().max_by_key(|it| it.span().to).filter(|it| !it.exists_at(at))?;
+    let complaint = case.remarks.since_stamp(life, at).into_iter().rfind(|it| it.remark.is_problem);
+    let needs = say!(
+        "it gave {}, which {} names in {}, its last rights",
+        Fact::user(&user),
+        &life.object,
+        &account.field
+    );
+    let statement = say!("{}, but {}", advice::deleted(case, last), needs.clone())
+        .and(complaint.as_ref().map(|it| say!("; {}", it.quoted())));
+    let draft =
+        Draft::of_stall(case, life, stall, statement).after_loss_of(case, last, Mechanism::Reference, needs);
+    Some(draft.citing(complaint.map(|it| it.citation)).next(advice::restore(case, last)))
 }
 
 fn missing(
@@ -159,7 +184,7 @@ the same teardown and win the race, the cleanup can never finish.
 
 An object has stalled, and something that it needs is gone, whether that went before or after its stamp. It
 needs what its spec or status refers to, what its spec names in a field that is called after a kind
-(`spec.project`), and what its handler says is missing.
+(`spec.project`), what its handler says is missing, and the last binding of a service account that it names.
 
 ## When it stays quiet
 

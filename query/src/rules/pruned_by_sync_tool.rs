@@ -54,9 +54,13 @@ fn diagnose(case: &Case, life: &Life) -> Option<Draft> {
         None if life.is("namespaces") => Some(say!("; everything in it goes too")),
         None => life.is(DEFINITIONS).then(|| say!("; all its instances go too")),
     };
-    // Whoever uninstalls a release means all of it to go, and a hook is made to be removed.
+    // Whoever uninstalls a release, or deletes an application, means its claims to go. A hook is made to be removed.
     let release = case.trackers.release(life, request);
-    let is_meant = release.as_ref().is_some_and(|it| it.is_removal || it.hook.is_some());
+    let uninstaller = || case.deletions.of(&case.trackers.of(life, request)?.life)?.request.clone();
+    let is_uninstalled =
+        || uninstaller().is_some_and(|it| it.received <= request.received && !it.is_controller());
+    let is_meant = release.as_ref().is_some_and(|it| it.is_removal || it.hook.is_some())
+        || (life.is("persistentvolumeclaims") && is_uninstalled());
     let is_fault = foreign.is_some() || (stake.is_some() && !is_meant);
     let motive = case.triggers.of_tool(life);
     let statement = say!(
@@ -115,7 +119,8 @@ Application, Kustomization or release that tracked it, what changed there, and w
 
 ## When it stays quiet
 
-- Pruning what the tool itself applied, uninstalling a release, and cleaning up a hook, which are `info`.
+- Pruning what the tool itself applied, uninstalling a release, and cleaning up a hook, which are `info`. So
+  is a claim whose Application or Kustomization a person deleted.
 
 ## Evidence it needs
 

@@ -10,6 +10,7 @@ use super::parts::{Draft, Role, Rule, advice, data_fate};
 use crate::attribution::Hop;
 use crate::case::Case;
 use crate::lives::{Life, Said, cite_state, last_holds, sounds_like_failure, sounds_like_waiting};
+use crate::record::Reading;
 use crate::waits::{Chain, Stall, Wait};
 
 pub const RULE: Rule =
@@ -27,6 +28,9 @@ fn check(case: &Case, life: &Rc<Life>) -> Vec<Draft> {
             &life.object,
             held
         ),
+        (false, None) if stall.finalizers.len() > 1 => {
+            say!("{} have held {} for {}", Fact::list(&stall.finalizers), &life.object, held)
+        }
         (false, None) => say!("{} has held {} for {}", Fact::list(&stall.finalizers), &life.object, held),
         (false, Some(_)) => say!("{} held {} for {}", Fact::list(&stall.finalizers), &life.object, held),
     };
@@ -70,7 +74,7 @@ fn check(case: &Case, life: &Rc<Life>) -> Vec<Draft> {
             Hop::new(
                 &wait.on.object,
                 Mechanism::Wait,
-                wait.reason.clone().and(say!(", and nobody has asked for it to go")),
+                wait.reason.clone().and(say!("; it is not being deleted")),
             )
         }))
         .naming(chain.leaves().filter(|wait| !wait.is_guess).map(|wait| &wait.on.object).take(20))
@@ -90,9 +94,29 @@ fn check(case: &Case, life: &Rc<Life>) -> Vec<Draft> {
     ) {
         (false, _) => draft
             .unless_explained(say!("; it may be waiting for what still refers to it: {}", names(&guessed))),
-        (true, true) => draft.unless_explained(say!("; reason not observable")),
+        (true, true) => {
+            draft.unless_explained(say!("; reason not observable").and(unhandled(case, life, &stall)))
+        }
         (true, false) => draft,
     }]
+}
+
+/// Says so where somebody added a finalizer by hand, and no controller is seen to know of it.
+fn unhandled(case: &Case, life: &Life, stall: &Stall) -> Option<Statement> {
+    let is_unknown = |name: &str| {
+        case.catalogue.finalizer(name).is_none() && case.handlers.of(life, name, stall.moment).is_none()
+    };
+    let holds = last_holds(life);
+    let hold = holds
+        .iter()
+        .find(|hold| stall.finalizers.iter().any(|name| name == hold.name) && is_unknown(hold.name))?;
+    let adder = case.authors.adder(life, hold)?;
+    Some(say!(
+        ": {} added {} at {}, and no controller is seen to handle it",
+        Fact::user(adder.username()),
+        hold.name,
+        adder.received
+    ))
 }
 
 /// What the handler last said of its trouble, and whether it first said so after the stamp.

@@ -15,7 +15,7 @@ use crate::lives::{
     words,
 };
 use crate::memo::Memo;
-use crate::record::{Reading, SECOND, USUAL_DELIVERY};
+use crate::record::{Reading, SECOND, USUAL_DELIVERY, is_built_in};
 
 /// How many objects that are tied to one are looked at.
 const MAX_NEAR: usize = 500;
@@ -133,7 +133,12 @@ impl OperatorWaits {
             if known.is_none() && !has_other_trouble && !found.iter().any(|it| it.on.exists_at(span.to)) {
                 // What it owns, or refers to in turn, is a part of it rather than a user.
                 let is_user = |it: &&Neighbour| {
+                    let is_bookkeeping = is_built_in(&it.life.key.resource)
+                        && !["pods", "persistentvolumeclaims", "ingresses.networking.k8s.io"]
+                            .iter()
+                            .any(|user| it.life.is(user));
                     it.tie == WaitTie::Referrer
+                        && !is_bookkeeping
                         && !near.iter().any(|other| {
                             other.life == it.life
                                 && matches!(other.tie, WaitTie::Dependent | WaitTie::Reference)

@@ -287,3 +287,76 @@ fn a_namespaces_condition_names_the_api_where_no_api_service_is_recorded() {
     scene.wait(A_WHILE);
     assert_eq!(scene.case(Snapshot).verdict(&namespace).cause.unwrap().object.name, "v1.metrics.example.com");
 }
+
+#[test]
+fn one_refusal_is_enough_where_the_right_is_seen_to_have_been_taken() {
+    let mut scene = Scene::new();
+    let role = scene.create(PERSON, role());
+    scene.create(PERSON, binding());
+    let cart = scene.managed(scene.custom("Cart", "main"));
+    scene.patch(OTHER_PERSON, &role, json!({"rules": []}));
+    scene.wait(5);
+    scene.delete(PERSON, &cart);
+    scene.refuse(OPERATOR, "patch", &cart, 403, "carts is forbidden: User \"manager\" cannot patch it");
+    scene.wait(A_WHILE);
+    assert_says(
+        &scene.fires("cleanup-refused", &cart, &WITH_REQUESTS).summary,
+        &["once", "ClusterRole/carts", OTHER_PERSON],
+    );
+}
+
+#[test]
+fn a_handler_that_crashes_for_lack_of_a_right_leads_to_the_binding() {
+    let mut scene = Scene::new();
+    let deployment = scene.deploy_operator();
+    let pod = Namespace::named("operators")
+        .pod("manager-1")
+        .with(json!({"spec": {"serviceAccountName": "manager"}}));
+    let pod = scene.create(PERSON, pod.owned_by(&deployment));
+    let binding = scene.create(PERSON, binding());
+    let cart = scene.managed(scene.custom("Cart", "main"));
+    scene.delete(OTHER_PERSON, &binding);
+    scene.delete(PERSON, &cart);
+    scene.wait(5);
+    let lease = Namespace::named("operators").lease("manager");
+    scene.refuse(OPERATOR, "update", &lease, 403, "leases is forbidden: User \"manager\" cannot update it");
+    let crashing = json!({"restartCount": 3, "state": {"waiting": {"reason": "CrashLoopBackOff"}}});
+    scene.patch(KUBELET, &pod, json!({"status": {"containerStatuses": [crashing]}}));
+    scene.wait(A_WHILE);
+    let cause = scene.case(Full).verdict(&cart).cause.unwrap();
+    assert_eq!(
+        (cause.object.kind.as_str(), cause.change.unwrap().actor.unwrap().user.as_str()),
+        ("ClusterRoleBinding", OTHER_PERSON)
+    );
+    assert!(!cause.summary.contains("this deletion may be"), "{}", cause.summary);
+}
+
+#[test]
+fn the_rights_of_an_account_that_the_object_names_are_a_prerequisite() {
+    let mut scene = Scene::new();
+    let grant = json!({"roleRef": {"kind": "ClusterRole", "name": "admin"}, "subjects": [{"kind": "ServiceAccount", "name": "deployer"}]});
+    let binding = scene
+        .create(PERSON, scene.ns.object("rbac.authorization.k8s.io/v1", "RoleBinding", "tenant").with(grant));
+    let bundle = scene
+        .managed(scene.custom("Bundle", "main").with(json!({"spec": {"serviceAccountName": "deployer"}})));
+    scene.delete(OTHER_PERSON, &binding);
+    scene.delete(PERSON, &bundle);
+    scene.create(OPERATOR, scene.ns.event(&bundle, "PruneFailed", "pruning failed"));
+    scene.wait(A_WHILE);
+    assert_eq!(path(&scene.case(WatchAlone).verdict(&bundle).cause.unwrap()), ["tenant", "main"]);
+}
+
+#[test]
+fn a_pod_that_lacks_its_claim_leads_to_the_create_that_was_lost() {
+    let mut scene = Scene::new();
+    let claim = scene.create(OPERATOR, scene.ns.claim("wal").with_finalizers(&[FINALIZER]));
+    scene.wait(10);
+    scene.delete(PERSON, &claim);
+    scene.create(OPERATOR, scene.ns.claim("wal"));
+    let pod =
+        scene.create(OPERATOR, scene.pod("join", &["wal"]).with(json!({"status": {"phase": "Pending"}})));
+    scene.set_finalizers(OPERATOR, &claim, &[]);
+    scene.wait(A_WHILE);
+    let cause = scene.case(Full).verdict(&pod).cause.unwrap();
+    assert_eq!((cause.rule.as_str(), path(&cause)), ("create-hit-terminating", vec!["wal", "join"]));
+}

@@ -168,3 +168,17 @@ fn a_delete_that_ends_an_apply_is_probably_its_pruning() {
     assert_says(&deletion(&scene, &pruned).trigger.unwrap(), &["probably", "apply --prune"]);
     assert_eq!(deletion(&scene, &deleted).trigger, None);
 }
+
+#[test]
+fn an_annotation_of_the_owners_own_project_is_a_trigger_and_another_is_not() {
+    for (key, is_trigger) in [("db.example.com/hibernation", true), ("team.test/note", false)] {
+        let mut scene = Scene::new();
+        let cluster = scene.create(PERSON, scene.custom("Cluster", "wiki"));
+        let pod = scene.create(OPERATOR, scene.pod("wiki-1", &[]).owned_by(&cluster));
+        scene.wait(10);
+        scene.patch(OTHER_PERSON, &cluster, json!({}).with_annotation(key, "on"));
+        scene.wait(1);
+        scene.delete(OPERATOR, &pod);
+        assert_eq!(deletion(&scene, &pod).trigger.is_some_and(|it| it.contains(OTHER_PERSON)), is_trigger);
+    }
+}

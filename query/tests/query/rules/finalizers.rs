@@ -79,15 +79,23 @@ fn cleanup_skipped_sees_a_finalizer_taken_off_before_the_delete() {
 }
 
 #[test]
-fn cleanup_skipped_sees_what_a_paused_object_left_behind() {
-    let mut scene = Scene::new();
-    let config = scene.create(OPERATOR, scene.ns.config_map("prices"));
-    let inventory = json!({"inventory": {"entries": [{"id": "shop_prices__ConfigMap"}]}});
-    let bundle = scene.managed(
-        scene.custom("Bundle", "main").with(json!({"spec": {"suspend": true}, "status": inventory})),
-    );
-    scene.delete(PERSON, &bundle);
-    scene.set_finalizers(OPERATOR, &bundle, &[]);
-    scene.wait(A_WHILE);
-    assert_names(&scene.fires("cleanup-skipped", &bundle, &WITH_STATES), &[&config]);
+fn cleanup_skipped_sees_what_a_paused_or_failing_handler_left_behind() {
+    for (is_paused, has_failed) in [(true, false), (false, true), (false, false)] {
+        let mut scene = Scene::new();
+        let config = scene.create(OPERATOR, scene.ns.config_map("prices"));
+        let inventory = json!({"inventory": {"entries": [{"id": "shop_prices__ConfigMap"}]}});
+        let bundle = scene.managed(
+            scene.custom("Bundle", "main").with(json!({"spec": {"suspend": is_paused}, "status": inventory})),
+        );
+        scene.delete(PERSON, &bundle);
+        if has_failed {
+            scene.create(OPERATOR, scene.ns.event(&bundle, "PruneFailed", "unable to prune"));
+        }
+        scene.set_finalizers(OPERATOR, &bundle, &[]);
+        scene.wait(A_WHILE);
+        match is_paused || has_failed {
+            true => assert_names(&scene.fires("cleanup-skipped", &bundle, &WITH_STATES), &[&config]),
+            false => scene.is_quiet(),
+        }
+    }
 }
