@@ -155,7 +155,7 @@ impl Case {
     pub fn knowing(self, yaml: &str) -> Case {
         let mut catalogue = Catalogue::builtin();
         catalogue.extend_from(yaml).unwrap();
-        let reader = Reader::open(&self.folder.path().join("kinquest.db")).unwrap();
+        let reader = Reader::open(self.folder.path().join("kinquest.db")).unwrap();
         Case { investigator: Investigator::new(Arc::new(reader), catalogue), ..self }
     }
 
