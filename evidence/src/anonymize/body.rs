@@ -95,6 +95,10 @@ impl Anonymizer {
             Meaning::Group if field.name != "group" => self.aliases.key(text),
             Meaning::Name => self.aliases.name(text),
             Meaning::PerhapsName if self.names.contains(text) => self.aliases.name(text),
+            Meaning::PerhapsName if let Some(mut progress) = progress(text) => {
+                self.walk(Field::default(), &mut progress);
+                progress.to_string()
+            }
             Meaning::Process => text.split('_').map(|part| self.process(part)).collect::<Vec<_>>().join("_"),
             Meaning::TrackingId => self.tracking_id(text).unwrap_or_else(|| self.other(field.name, text)),
             Meaning::Host => self.aliases.host(text),
@@ -163,4 +167,11 @@ impl Anonymizer {
 
 fn unescaped(step: &str) -> String {
     step.replace("~1", "/").replace("~0", "~")
+}
+
+/// An operator's note of how its attempts fare, as kopf keeps in an annotation.
+fn progress(text: &str) -> Option<Value> {
+    let mut fields = serde_json::from_str::<Map<String, Value>>(text).ok()?;
+    fields.retain(|field, _| is_among("started retries success failure message", field));
+    (fields.contains_key("retries") && !fields.values().any(Value::is_object)).then(|| fields.into())
 }

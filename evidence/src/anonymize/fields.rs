@@ -69,7 +69,9 @@ const VOCABULARY: [(&str, &str); 10] = [
     ),
 ];
 /// Fields that hold one of a few fixed words, as long as they look like one.
-const CHOICES: &str = "type status reason phase action operation operator effect scope protocol Policy Policies Mode Modes Class";
+const CHOICES: &str = "type status state reason phase action operation operator effect scope protocol Policy Policies Mode Modes Class";
+/// What turns something on or off, as a mark that pauses a controller does.
+const SWITCHES: &str = "* true false yes no on off 0 1 enabled disabled managed unmanaged paused skip";
 /// Maps from label keys to label values.
 const LABELS: &str = "labels matchLabels selector nodeSelector";
 /// Maps whose values are the user's own, whatever their keys are called.
@@ -109,7 +111,10 @@ impl Field<'_> {
         let has_its_form = || FORMS.matches(text).iter().any(|form| is_among(VOCABULARY[form].0, name));
         let is_name = text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-._:".contains(&byte));
         match name {
-            _ if ["", "true", "false", "*"].contains(&text) || text.parse::<Time>().is_ok() => {
+            _ if text.is_empty()
+                || is_among(SWITCHES, &text.to_lowercase())
+                || text.parse::<Time>().is_ok() =>
+            {
                 Meaning::Harmless
             }
             _ if redact::is_hash(text) || redact::is_stand_in(text) => Meaning::Harmless,

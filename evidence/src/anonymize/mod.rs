@@ -19,6 +19,8 @@ use crate::mask::{Numbering, Tally};
 
 /// What a service account's token says of its pod and node.
 const TOKEN_CLAIM: &str = "authentication.kubernetes.io/";
+/// An audit record notes each call of a mutating webhook under this.
+const MUTATION: &str = "mutation.webhook.admission.k8s.io/";
 const UNVERSIONED: &str = "kubernetes/$Format";
 
 pub(crate) struct Anonymizer {
@@ -162,7 +164,10 @@ impl Anonymizer {
         request.impersonated.iter_mut().chain([&mut request.user]).for_each(|user| self.user(user));
         request.source_ips.iter_mut().for_each(|address| *address = self.aliases.host(address));
         request.user_agent = self.user_agent(&request.user_agent);
-        request.annotations.retain(|key, _| key == "authorization.k8s.io/decision");
+        request.annotations.retain(|key, value| match key.starts_with(MUTATION) {
+            true => self.mutation(value).is_some(),
+            false => key == "authorization.k8s.io/decision",
+        });
         if let Some(outcome) = &mut request.outcome {
             outcome.uid = self.uid(&outcome.uid);
             outcome
@@ -175,6 +180,13 @@ impl Anonymizer {
             }
         }
         self.object(&mut request.key, [&mut request.request_body, &mut request.response_body]);
+    }
+
+    fn mutation(&mut self, call: &mut String) -> Option<()> {
+        let noted: serde_json::Value = serde_json::from_str(call).ok()?;
+        let webhook = self.aliases.name(noted["webhook"].as_str()?);
+        *call = serde_json::json!({"webhook": webhook, "mutated": noted["mutated"] == true}).to_string();
+        Some(())
     }
 
     fn user(&mut self, user: &mut User) {

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use regex::{Captures, Regex};
 
 /// `NAME` stands for an object's name, and `USER` for a username. Longer phrases come before their parts.
-const PHRASES: [&str; 17] = [
+const PHRASES: [&str; 18] = [
     "Internal error occurred",
     "object is being deleted",
     "already exists",
@@ -16,6 +16,7 @@ const PHRASES: [&str; 17] = [
     r#"admission webhook "NAME" denied the request"#,
     "ValidatingAdmissionPolicy 'NAME'(?: with binding 'NAME')? denied request",
     "The disruption budget NAME (?:needs|is still being processed)",
+    "more than one PodDisruptionBudget",
     "disruption budget",
     "the object has been modified",
     "Precondition failed",

@@ -142,7 +142,7 @@ fn a_fields_name_alone_keeps_no_string() {
 fn what_ties_objects_together_stays() {
     let annotations = json!({
         "argocd.argoproj.io/tracking-id": "shop:apps/Deployment:payments/web", "meta.helm.sh/release-name": "shop",
-        "crossplane.io/paused": "true",
+        "crossplane.io/paused": "true", "cnpg.io/reconciliationLoop": "disabled",
     });
     let spec = json!({
         "project": "billing", "bucketName": "billing", "secretName": "absent", "sourceRef": {"kind": "Repo", "name": "git"},
@@ -161,4 +161,26 @@ fn what_ties_objects_together_stays() {
     let original = text_of(&records);
     Anonymizer::new(false).all(&mut records).unwrap();
     assert_eq!(text_of(&records), original);
+}
+
+#[test]
+fn a_failing_operator_and_a_mutating_webhook_still_show() {
+    let progress = json!({"retries": 3, "message": "CANARY not found", "subrefs": ["CANARY"]}).to_string();
+    let mut update = request(
+        "update",
+        "pods",
+        "a",
+        json!({"metadata": {"annotations": {"kopf.zalando.org/f": progress}}}),
+    );
+    let call = json!({"configuration": "CANARY", "webhook": "inject.example.com", "mutated": true});
+    update.annotations.insert(format!("{MUTATION}round_0_index_0"), call.to_string());
+    let mut records = vec![update.into()];
+    Anonymizer::new(false).all(&mut records).unwrap();
+    let text = text_of(&records).replace('\\', "");
+    assert!(!text.contains("CANARY"), "{text}");
+    for left in
+        [r#"{"retries":3,"message":"not found"}"#, r#"{"webhook":"inject.example.com","mutated":true}"#]
+    {
+        assert!(text.contains(left), "{text}");
+    }
 }
