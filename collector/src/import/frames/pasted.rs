@@ -9,14 +9,21 @@ pub fn margin_of(line: &str) -> &str {
     if starts { &line[..line.len() - content.len()] } else { "" }
 }
 
-/// A line without the margin; `None` if it lies outside. Web pages indent with spaces that do not break.
+/// A line without the margin; `None` if it lies outside.
 pub fn within<'a>(margin: &str, line: &'a str) -> Option<Cow<'a, str>> {
     let is_blank = || line.trim().is_empty() || line.trim() == margin.trim();
     let line = line.strip_prefix(margin).or_else(|| is_blank().then_some("\n"))?;
-    Some(match line.contains('\u{a0}') && !line.starts_with("  ") {
-        true => Cow::Owned(line.replace('\u{a0}', " ")),
-        false => Cow::Borrowed(line),
-    })
+    Some(with_plain_spaces(line))
+}
+
+/// Web pages have spaces that do not break. Those in a value stay.
+pub fn with_plain_spaces(line: &str) -> Cow<'_, str> {
+    if !line.contains('\u{a0}') {
+        return Cow::Borrowed(line);
+    }
+    let after_key = line.split_once(':').map_or(line, |(_, rest)| rest);
+    let value = after_key.trim_start_matches(|c: char| c == '-' || c.is_whitespace());
+    Cow::Owned(line[..line.len() - value.len()].replace('\u{a0}', " ") + value)
 }
 
 /// What a document may be that is not valid as it stands, longest first: without the lines that mark

@@ -58,7 +58,7 @@ impl YamlFrames {
         let is_expected = std::mem::take(&mut self.is_expected);
         // Below a log line, what is indented is part of that line.
         let margin = if reading.is_logging(None) { "" } else { pasted::margin_of(line) };
-        let line = &line[margin.len()..];
+        let line = &*pasted::with_plain_spaces(&line[margin.len()..]);
         let starts = key_of(line.strip_prefix("- ").unwrap_or(line))
             .is_some_and(|key| is_expected || is_first_key(key));
         if starts {
@@ -98,7 +98,7 @@ impl YamlFrames {
             self.items.pop();
             self.hand_on(reading);
             self.document.replace_range(first.., &item);
-            (self.items, self.first_line) = (vec![first], number);
+            (self.items, self.first_line) = (vec![first], number - lines_in(&self.document[..first]));
         }
         true
     }
@@ -156,14 +156,19 @@ impl YamlFrames {
         };
         let end = self.after_items.unwrap_or(self.document.len());
         let (head, tail) = (&self.document[..first], &self.document[end..]);
+        reading.line += lines_in(head);
         for (&from, &to) in self.items.iter().zip(self.items.iter().skip(1).chain([&end])) {
             let item = self.document.get(from..to).unwrap_or_default();
             if !convert(&[head, item, tail].concat(), reading) && !convert(&[head, item].concat(), reading) {
                 reading.skip(Skip::BadYaml);
             }
-            reading.line += item.matches('\n').count() as u64;
+            reading.line += lines_in(item);
         }
     }
+}
+
+fn lines_in(text: &str) -> u64 {
+    text.matches('\n').count() as u64
 }
 
 fn convert(yaml: &str, reading: &mut Reading) -> bool {

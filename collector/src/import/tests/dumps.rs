@@ -112,6 +112,7 @@ fn a_yaml_list_survives_its_length_a_bad_item_and_a_cut() {
     let text = &kubectl_outputs()[1];
     let damaged = imported(text.replace("name: login", "name: [login"));
     assert_eq!((damaged.objects(), damaged.skipped()), (vec!["pods web".into()], vec![(Skip::BadYaml, 1)]));
+    assert_eq!(damaged.summary.skipped[0].places, ["input:3"]);
     let cut = imported(&text[..text.find("deletionTimestamp").unwrap()]);
     assert_eq!((cut.objects(), cut.skipped()), (vec!["secrets login".into()], vec![(Skip::CutOff, 1)]));
 }

@@ -37,6 +37,7 @@ fn yaml_is_read_however_a_ticket_holds_it() {
         format!("On Monday, Dana wrote:\n> It hangs:\n>\n{}>\n> Why?\n", behind("> ")),
         format!("kind: bug\n\n{CLAIM}\n- I waited\n- I tried again\n\nnote: it says: nothing\n"),
         CLAIM.replace("  ", "\u{a0}\u{a0}"),
+        CLAIM.replace(' ', "\u{a0}"),
         CLAIM.replace("  name:", "  ...\n  name:"),
         CLAIM.replace("  name:", "  uid: <redacted>\n  name:"),
     ] {

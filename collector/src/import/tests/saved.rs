@@ -41,10 +41,11 @@ fn every_way_of_saving_gives_the_same_records() {
 }
 
 #[test]
-fn a_table_or_json_whose_lines_end_in_a_carriage_return_is_read() {
+fn a_table_or_a_log_whose_lines_end_in_a_carriage_return_is_read() {
+    let logs = "{\"ts\":1773489600,\"msg\":\"a\"}\n2026-03-14T12:00:01Z b\n2026-03-14T12:00:02Z c\n";
     let tables =
         wrappings::lossy(&events(2)).into_iter().filter(|it| matches!(it.0, Format::Aks | Format::Columns));
-    for text in tables.map(|it| it.1).chain([lines(events(2))]) {
+    for text in tables.map(|it| it.1).chain([lines(events(2)), logs.into()]) {
         assert_eq!(imported(text.replace('\n', "\r")).records, imported(&text).records, "{text}");
     }
 }

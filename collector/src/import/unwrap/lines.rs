@@ -14,6 +14,13 @@ use crate::import::wrapping::Wrapping;
 pub fn line(text: &str, wrapping: Wrapping, reading: &mut Reading) {
     // Spaces stay for now: a runtime may have split a line after one.
     let text = text.trim_end_matches(['\n', '\r']);
+    match wrapping.depth {
+        0 => text.split('\r').for_each(|text| prefixed(text, wrapping, reading)),
+        _ => prefixed(text, wrapping, reading),
+    }
+}
+
+fn prefixed(text: &str, wrapping: Wrapping, reading: &mut Reading) {
     if text.trim().is_empty() || (wrapping.depth == 0 && dump::line(text.trim_end(), reading)) {
         return;
     }
