@@ -17,6 +17,7 @@ mod envelope;
 mod fields;
 mod format;
 mod frames;
+mod gate;
 mod held;
 mod limits;
 pub(crate) mod logs;

@@ -1,28 +1,21 @@
 //! One text file on its way through the decoders.
 
 use std::borrow::Cow;
-use std::time::{Duration, Instant};
 
-use kinquest_model::{LogLine, Record, Source, Span, Time};
+use kinquest_model::{LogLine, Record, Span, Time};
 
-use super::cluster::Signs;
-use super::covered::Covered;
 use super::decoder::Decoder;
 use super::dump::layout::Layout;
 use super::dump::snapshots::{Dump, Dumps, Part};
 use super::format::Format;
-use super::held::{Held, Item};
+use super::gate::Gate;
 use super::logs::{Transcript, Untimed};
 use super::origin::Origin;
 use super::phrases::{Note, Skip};
 use super::respelt;
 use super::skips::Skips;
-use super::summary::widened;
 use super::wrapping::{Content, Wrapping};
 use crate::audit::Entry;
-
-/// How long records from a slow stream wait for their batch to fill.
-const PATIENCE: Duration = Duration::from_secs(2);
 
 /// A file that starts with this many lines of something else is not read further.
 const HOPELESS_LINES: u64 = 20_000;
@@ -52,19 +45,10 @@ pub(super) struct Reading<'a> {
     pub fragment: String,
     pub insights_rows: u64,
     transcript: Transcript,
-    signs: Signs,
-    held: Held,
-    held_since: Instant,
-    doubt: Option<Option<Note>>,
-    has_released: bool,
-    is_refused: bool,
+    gate: Gate<'a>,
     has_data: bool,
-    has_audit: bool,
     has_logs: bool,
-    is_damaged: bool,
     bare_log_lines: u64,
-    audit: Covered,
-    logs: Option<Span>,
     skips: Skips,
 }
 
@@ -88,19 +72,10 @@ impl<'a> Reading<'a> {
             fragment: String::new(),
             insights_rows: 0,
             transcript: Transcript::default(),
-            signs: Signs::default(),
-            held: Held::default(),
-            held_since: Instant::now(),
-            doubt: None,
-            has_released: false,
-            is_refused: false,
+            gate: Gate::new(&origin.name),
             has_data: false,
-            has_audit: false,
             has_logs: false,
-            is_damaged: false,
             bare_log_lines: 0,
-            audit: Covered::default(),
-            logs: None,
             skips: Skips::default(),
         }
     }
@@ -130,7 +105,7 @@ impl<'a> Reading<'a> {
     }
 
     pub fn should_stop(&self) -> bool {
-        self.is_refused
+        self.gate.is_refused
             || self.decoder.is_abandoned()
             || (self.gave_nothing() && self.skips.are_vague() && self.skips.total() >= HOPELESS_LINES)
     }
@@ -144,7 +119,7 @@ impl<'a> Reading<'a> {
     }
 
     pub fn has_audit(&self) -> bool {
-        self.has_audit
+        self.gate.has_audit
     }
 
     /// Whether the log line in hand is from this origin, or with none given, whether there is one.
@@ -153,7 +128,7 @@ impl<'a> Reading<'a> {
     }
 
     pub fn skip(&mut self, reason: Skip) {
-        self.is_damaged |= reason.is_damage();
+        self.gate.is_damaged |= reason.is_damage();
         self.skips.add(reason, 1, self.line);
     }
 
@@ -167,7 +142,7 @@ impl<'a> Reading<'a> {
         let is_wanted =
             only.is_none_or(|only| only.eq_ignore_ascii_case(name) || only.eq_ignore_ascii_case(id));
         match is_wanted {
-            true => self.signs.provider(id, name),
+            true => self.gate.signs.provider(id, name),
             false => self.skip(Skip::OtherCluster),
         }
         is_wanted
@@ -176,10 +151,10 @@ impl<'a> Reading<'a> {
     /// Says that the file holds audit events or objects, so that the few log lines above were noise.
     pub fn data_begins(&mut self) {
         if !std::mem::replace(&mut self.has_data, true)
-            && !self.has_released
             && (1..=PREAMBLE_LINES).contains(&self.bare_log_lines)
+            && self.gate.start_over()
         {
-            (self.held, self.transcript, self.has_logs) = Default::default();
+            (self.transcript, self.has_logs) = Default::default();
             self.skips.add(Skip::Text, self.bare_log_lines, 1);
         }
     }
@@ -190,7 +165,6 @@ impl<'a> Reading<'a> {
             Err(reason) => return self.skip(reason),
         };
         self.data_begins();
-        self.has_audit = true;
         let logged = entry.logged();
         let Entry::Request(mut request) = entry else {
             self.skip(Skip::FirstStage);
@@ -203,7 +177,7 @@ impl<'a> Reading<'a> {
             .filter(|_| is_write)
             .flat_map(respelt::mend)
             .for_each(|reason| self.skip(reason));
-        self.signs.caller(&request.user);
+        self.gate.signs.caller(&request.user);
         self.decoder.redactor.request(&mut request);
         self.hold(logged, Some((Record::Request(request), format)));
     }
@@ -240,56 +214,7 @@ impl<'a> Reading<'a> {
     }
 
     fn hold(&mut self, logged: Span, record: Option<(Record, Format)>) {
-        let is_audit = !matches!(record, Some((Record::Log(_), _)));
-        let follows_damage = is_audit && std::mem::take(&mut self.is_damaged);
-        self.held.push(Item { line: self.line, logged, is_audit, follows_damage, record });
-        if self.held.is_full() || self.held_since.elapsed() > PATIENCE {
-            self.release();
-            self.decoder.send();
-            self.held_since = Instant::now();
-        }
-    }
-
-    fn release(&mut self) {
-        let (items, latest) = self.held.take();
-        let first =
-            items.iter().filter_map(|item| Some(item.record.as_ref()?.0.time())).find(|time| *time <= latest);
-        if self.is_refused || first.is_some_and(|first| !self.admit(first)) {
-            return;
-        }
-        for item in items {
-            let is_stray = item.logged.to > latest;
-            if item.follows_damage || (item.is_audit && is_stray) {
-                self.audit.lose_a_record();
-            }
-            match (is_stray, item.is_audit) {
-                (true, _) => self.skips.add(Skip::StrayTime, 1, item.line),
-                (false, true) => self.audit.record(item.logged),
-                (false, false) => self.logs = Some(widened(self.logs, item.logged)),
-            }
-            if let Some((record, format)) = item.record.filter(|_| !is_stray) {
-                self.has_released = true;
-                self.decoder.emit(record, format);
-            }
-        }
-    }
-
-    /// Says whether the file is from the store's cluster, and refuses it if not.
-    fn admit(&mut self, time: Time) -> bool {
-        // A controller's log that does not name its cluster gives nothing to compare.
-        if !self.has_audit && self.signs.cluster.provider_id.is_empty() {
-            return true;
-        }
-        match self.decoder.admit(&self.signs, time) {
-            // Later batches would be compared with this file's own landmarks.
-            Ok(doubt) => self.doubt = self.doubt.or(Some(doubt)),
-            Err(conflict) => {
-                let kept = if self.has_released { "; its earlier lines were imported" } else { "" };
-                self.decoder.summary.refuse(&self.origin.name, format!("{conflict}{kept}"));
-                self.is_refused = true;
-            }
-        }
-        !self.is_refused
+        self.gate.hold(self.line, logged, record, self.decoder, &mut self.skips);
     }
 
     /// `is_whole` is false where reading failed part of the way.
@@ -304,19 +229,10 @@ impl<'a> Reading<'a> {
         if INSIGHTS_ROW_LIMITS.contains(&self.insights_rows) {
             self.note(Note::PartialExport);
         }
-        self.release();
+        self.gate.finish(self.decoder, &mut self.skips);
         self.decoder.summary.files += 1;
-        if self.is_refused {
+        if self.gate.is_refused {
             return;
-        }
-        if let Some(span) = self.audit.span {
-            self.decoder.claim_log(Source::Audit, span, self.audit.interruptions());
-        }
-        if let Some(span) = self.logs {
-            self.decoder.claim_log(Source::Logs, span, Vec::new());
-        }
-        if let (Some(_), Some(Some(doubt))) = (self.audit.span, self.doubt) {
-            self.note(doubt);
         }
         let gave_nothing = is_whole && self.gave_nothing();
         self.dumps.close(self.part, is_whole && self.skips.lost_no_object());
