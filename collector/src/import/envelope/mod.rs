@@ -1,44 +1,37 @@
 //! A file for each envelope. It recognises its own shape and hands on what is inside.
 
-mod aks;
-mod columns;
 mod definition;
-pub mod dump;
-pub mod eks;
-mod elastic;
-mod gke;
-mod journald;
 mod labels;
-mod legacy;
-pub mod loki;
-pub mod native;
 mod object;
-mod otlp;
-mod runtime;
-mod shipper;
-mod stern;
 
 use self::definition::Envelope;
 use super::format::Format;
 
-/// From the most telling shape to the least.
-pub const ENVELOPES: &[Envelope] = &[
-    native::ENVELOPE,
-    gke::ENVELOPE,
-    dump::ENVELOPE,
-    aks::ENVELOPE,
-    eks::ENVELOPE,
-    legacy::ENVELOPE,
-    runtime::ENVELOPE,
-    journald::ENVELOPE,
-    stern::ENVELOPE,
-    loki::ENVELOPE,
-    elastic::ENVELOPE,
-    otlp::ENVELOPE,
+macro_rules! envelopes {
+    ($($name:ident,)*) => {
+        $(pub mod $name;)*
+        /// From the most telling shape to the least.
+        pub const ENVELOPES: &[Envelope] = &[$($name::ENVELOPE,)*];
+    };
+}
+
+envelopes! {
+    native,
+    gke,
+    dump,
+    aks,
+    eks,
+    legacy,
+    runtime,
+    journald,
+    stern,
+    loki,
+    elastic,
+    otlp,
     // These take any object with a field of a common name.
-    shipper::ENVELOPE,
-    columns::ENVELOPE,
-];
+    shipper,
+    columns,
+}
 
 /// What all the envelopes declare in one of their fields.
 pub fn declared(
