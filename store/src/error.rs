@@ -62,6 +62,12 @@ impl From<sqlx::Error> for Error {
     }
 }
 
+impl From<HistoryError> for Error {
+    fn from(error: HistoryError) -> Error {
+        Error::Failed(error.0)
+    }
+}
+
 impl From<Error> for HistoryError {
     fn from(error: Error) -> HistoryError {
         HistoryError(error.to_string())

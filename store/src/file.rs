@@ -205,6 +205,12 @@ fn lock(path: &Path) -> Result<File> {
     }
 }
 
+/// Whether a collector is recording into a store.
+pub fn has_collector(path: impl AsRef<Path>) -> bool {
+    let file = File::open(lock_path(path.as_ref()));
+    file.is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
+}
+
 pub fn lock_path(path: &Path) -> PathBuf {
     beside(path, ".lock")
 }

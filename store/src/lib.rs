@@ -11,6 +11,7 @@ mod backup;
 mod db;
 mod error;
 mod file;
+mod kept;
 mod leftovers;
 mod log;
 mod projection;
@@ -23,7 +24,8 @@ mod writer;
 
 pub use backup::backup;
 pub use error::{Error, Result};
-pub use file::is_store;
+pub use file::{has_collector, is_store};
+pub use kept::{Backlog, Keeper, Tally};
 pub use leftovers::remove_temporary_stores;
 pub use log::{Block, Entry, Head};
 pub use reader::{Pages, Reader, RequestRow, Scan};

@@ -8,6 +8,7 @@ mod coverage;
 mod data;
 mod evidence;
 mod footprints;
+mod kept;
 mod layers;
 mod order;
 mod rules;

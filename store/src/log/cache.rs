@@ -48,11 +48,16 @@ impl Cache {
     }
 
     pub fn record(&self, db: &mut Db, seq: u64) -> Result<Record> {
-        let stored = self.block(db, seq)?;
-        let frame = self.frame(&stored, stored.frame_of(seq)?)?;
-        let mut record = frame.line(seq).ok_or_else(|| stored.incomplete())?.trusted_record()?;
+        let mut record = self.unredacted(db, seq)?;
         self.1.get().inspect(|redactor| redactor.record(&mut record));
         Ok(record)
+    }
+
+    /// As it was stored, for what shows no text of it.
+    pub fn unredacted(&self, db: &mut Db, seq: u64) -> Result<Record> {
+        let stored = self.block(db, seq)?;
+        let frame = self.frame(&stored, stored.frame_of(seq)?)?;
+        frame.line(seq).ok_or_else(|| stored.incomplete())?.trusted_record()
     }
 
     /// Part 0 is a revision that was logged itself; later parts are what a request's reply shows.

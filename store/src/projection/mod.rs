@@ -12,7 +12,7 @@ pub mod removal;
 
 use calls::Calls;
 use lives::Sightings;
-pub use names::Names;
+pub use names::{Dictionary, Names};
 use notes::Notes;
 pub use prepare::Prepared;
 use prepare::Subject;
@@ -104,7 +104,7 @@ pub fn replay(db: &mut Db, names: &mut Names, lines: &[Line]) -> Result<Vec<Prep
 pub fn rebuild(db: &mut Db) -> Result<()> {
     let drops = "SELECT 'DROP ' || type || ' \"' || replace(name, '\"', '\"\"') || '\"' FROM sqlite_schema
                  WHERE type IN ('table', 'view') AND name NOT LIKE 'sqlite!_%' ESCAPE '!'
-                 AND name NOT IN ('blocks', 'head', 'cursors', '_sqlx_migrations')";
+                 AND name NOT IN ('blocks', 'head', 'cursors', '_sqlx_migrations', 'transitions', 'announced')";
     for statement in db.all(drops, &[], Row::take::<String>)? {
         db.script(&statement)?;
     }

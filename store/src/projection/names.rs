@@ -16,7 +16,7 @@ pub struct Dictionary<const N: usize> {
 }
 
 impl<const N: usize> Dictionary<N> {
-    fn new(table: &str, columns: [&str; N]) -> Self {
+    pub fn new(table: &str, columns: [&str; N]) -> Self {
         let matches = columns.iter().zip(1..).map(|(column, n)| format!("{column} = column{n}"));
         let (matches, columns) = (matches.collect::<Vec<_>>().join(" AND "), columns.join(", "));
         Dictionary {

@@ -12,8 +12,8 @@ use std::sync::Arc;
 
 use facts::Facts;
 use kinquest_model::{
-    Cluster, Coverage, Discovery, History, HistoryError, Inventory, LifeFilter, LifeSummary, LogLine,
-    ObjectKey, Pick, Request, RequestFilter, Revision, Span, Time,
+    Cluster, Coverage, Discovery, GroupResource, History, HistoryError, Inventory, Judge, KeptVisitor,
+    LifeFilter, LifeSummary, LogLine, ObjectKey, Pick, Request, RequestFilter, Revision, Span, Time,
 };
 use parking_lot::Mutex;
 use pin::Pin;
@@ -192,5 +192,14 @@ impl History for Reader {
             Some(_) => Ok(None),
             None => Ok(Some(Arc::new(self.held(threads)?))),
         }
+    }
+
+    fn kept(
+        &self,
+        judge: &dyn Judge,
+        resource: Option<&GroupResource>,
+        visit: KeptVisitor<'_>,
+    ) -> Result<bool, HistoryError> {
+        Ok(self.1.is_some() && self.visit_kept(judge, resource, visit)?)
     }
 }

@@ -9,7 +9,7 @@ use kinquest_model::{History, Judge, LifeSummary};
 
 use super::{located, unjudged};
 use crate::db::{Db, Row, values};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::log::Block;
 use crate::projection::codes::fingerprint;
 use crate::projection::{Prepared, has_uid};
@@ -76,8 +76,7 @@ impl Carrier {
         let footprint = match &self.judge {
             Some(judge) => judge.footprint(&history, life, in_full),
             None => unjudged::footprint(reader, life),
-        };
-        let footprint = footprint.map_err(|error| Error::Failed(error.0))?;
+        }?;
         let mut numbers = reader.read(|db, cache| located::records(db, cache, &footprint))?;
         if life.gone.is_some() {
             let end = reader.read(|db, _| last_block_of(db, life))?;

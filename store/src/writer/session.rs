@@ -107,7 +107,7 @@ impl Session {
         Ok(counts)
     }
 
-    fn check_room(&mut self) -> Result<()> {
+    pub fn check_room(&mut self) -> Result<()> {
         let shortage = |path: &Path| Disk::of(path).filter(|disk| disk.free < disk.reserve());
         if shortage(&self.path).is_some() {
             self.empty_wal()?;
@@ -123,7 +123,7 @@ impl Session {
     }
 
     /// Lets a collector in between the transactions of an import.
-    fn give_way(&self) {
+    pub fn give_way(&self) {
         if self.collector_lock.is_none() && file::lock_path(&self.path).exists() {
             std::thread::sleep(LOCK_ATTEMPT);
         }
