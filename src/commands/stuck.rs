@@ -2,6 +2,7 @@
 
 use std::process::ExitCode;
 
+use kinquest_model::answer::Clock;
 use kinquest_model::question::SurveyQuestion;
 
 use crate::flags::{LiveArgs, ScopeArgs, SourceArgs, StallArgs, When};
@@ -35,7 +36,10 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let at = When::resolve(args.at, &*opened.answers)?;
     let question = SurveyQuestion { at, stall_after: args.stall.seconds(), ..args.scope.survey() };
     let mut stuck = opened.answers.stuck(&question)?;
-    stuck.problems.iter_mut().for_each(|problem| opened.adapt(&mut problem.cause));
+    stuck
+        .problems
+        .iter_mut()
+        .for_each(|problem| opened.adapt(&mut problem.cause, Clock::of(&stuck.coverage)));
     args.output.format.show(&stuck, kinquest_present::answers::stuck)?;
     Ok(ExitCode::SUCCESS)
 }

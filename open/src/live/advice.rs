@@ -1,27 +1,34 @@
 //! Fits answers to someone who has a cluster and no recording.
 
 use kinquest_collector::cloud;
-use kinquest_model::answer::{ErrorKind, Finding, Verdict};
+use kinquest_model::answer::{Clock, ErrorKind, Finding, Risk, Step, Verdict};
 use kinquest_model::question::ObjectQuestion;
 use kinquest_model::{AnswerError, History, LifeFilter};
 
 use super::Opened;
 
 /// A step as someone with only the cluster can take it, if they can.
-fn without_a_store(step: &str) -> Option<String> {
-    let step = step.split(": `kinquest show ").next().unwrap_or(step);
-    match step.strip_prefix("kinquest timeline ") {
-        Some(object) if !object.starts_with('-') => Some(format!("kubectl describe {object}")),
-        _ if step.contains("kinquest timeline ") => None,
-        _ => Some(step.replace("kinquest why ", "kinquest why --live ")),
-    }
+fn without_a_store(step: Step) -> Option<Step> {
+    let Some(arguments) = step.command.as_deref().and_then(|command| command.strip_prefix("kinquest "))
+    else {
+        return Some(step);
+    };
+    let command = match arguments.split_once(' ') {
+        Some(("why", object)) => Some(format!("kinquest why --live {object}")),
+        Some(("timeline", object)) if !object.starts_with('-') => Some(format!("kubectl describe {object}")),
+        // The others read a record. Advice to change something stands without its command.
+        _ if step.risk == Risk::None || step.statement.is_empty() => return None,
+        _ => None,
+    };
+    Some(Step { command, ..step })
 }
 
 impl Opened {
     /// Fits a finding's next steps to someone who has no store.
-    pub fn adapt(&self, finding: &mut Finding) {
+    pub fn adapt(&self, finding: &mut Finding, clock: Clock) {
         if self.snapshot.is_some() {
-            finding.next = finding.next.iter().filter_map(|step| without_a_store(step)).collect();
+            finding.steps = finding.steps.drain(..).filter_map(without_a_store).collect();
+            finding.next = finding.steps.iter().map(|step| step.text(clock)).collect();
         }
     }
 
@@ -36,7 +43,7 @@ impl Opened {
 
     /// Adapts its findings, and adds how to learn who deleted the object.
     pub fn advise(&self, verdict: &mut Verdict) {
-        verdict.findings.iter_mut().for_each(|finding| self.adapt(finding));
+        verdict.findings.iter_mut().for_each(|finding| self.adapt(finding, Clock::of(&verdict.coverage)));
         let Some(snapshot) = self.snapshot.as_ref().filter(|snapshot| !snapshot.has_audit_log) else {
             return;
         };
