@@ -14,6 +14,8 @@ use crate::text;
 
 /// One long name should not push every other row of a log off the screen.
 const WIDEST_COLUMN: usize = 56;
+/// Where the text after a dated time begins.
+const WIDEST_LEAD: usize = MARGIN + 23;
 
 /// Without styles or wrapping, for a file or a message.
 pub fn plain(document: &Document) -> String {
@@ -53,6 +55,10 @@ impl Page {
         let lead_end = |line: &Line| MARGIN + line.branch(" ").chars().count() + width_of(&line.lead) + 2;
         let leads = row.lines.iter().filter(|line| !line.lead.is_empty());
         let shared = leads.map(lead_end).max();
+        // Text that wraps within a narrow column is hard to read.
+        let fits = |column| row.lines.iter().all(|line| self.fits(column + width_of(&line.text)));
+        let is_aligned =
+            shared.is_some_and(|column| column <= WIDEST_LEAD && self.fits(2 * column) || fits(column));
         for (number, line) in row.lines.iter().enumerate() {
             let label = if number == 0 { row.label } else { "" };
             self.label(if row.is_key { style::STRONG } else { style::FAINT }, label);
@@ -60,7 +66,7 @@ impl Page {
                 self.put(style::FAINT, &line.branch(" ")).position() + if row.is_list { 2 } else { 0 };
             match shared {
                 Some(_) if line.lead.is_empty() => _ = self.column(indent),
-                Some(shared) if self.has_room_from(shared) => {
+                Some(shared) if is_aligned => {
                     indent = self.put_text(&line.lead).column(shared).position();
                 }
                 Some(_) => _ = self.put_text(&line.lead).plain("  "),

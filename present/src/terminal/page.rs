@@ -162,9 +162,9 @@ impl Page {
         self.end()
     }
 
-    /// Whether a paragraph that wraps to this column is still wide enough to read.
-    pub(super) fn has_room_from(&self, column: usize) -> bool {
-        column + 36 <= self.prose_width
+    /// Whether a line of this width needs no wrapping.
+    pub(super) fn fits(&self, width: usize) -> bool {
+        width <= self.prose_width
     }
 
     /// Ends a log's row. It wraps only on a terminal with room for that, so that `grep` finds whole rows.

@@ -25,11 +25,10 @@ pub(super) fn finalizers(setting: Setting, verdict: &Verdict) -> Vec<Row> {
             (false, true) => "Finalizer",
             (false, false) => "Released",
         };
-        let name = Text::name(&finalizer.name).strong_if(finalizer.stalled);
         let wait = finalizer.waits_for.as_ref();
         let wait = wait.filter(|_| setting.is_wide() || holds && verdict.blockers.is_empty());
         let leaks = finalizer.leaks.as_ref().filter(|_| setting.is_wide());
-        Row::new(label, Text::joined([name, story(setting, finalizer, holds)], ", "))
+        Row::new(label, story(setting, finalizer, holds))
             .and(wait.map(|wait| text!["it waits for ", wait]))
             .and(leaks.map(|leaks| text!["if it is removed by hand, ", leaks]))
     };
@@ -41,7 +40,7 @@ pub(super) fn held_for(finalizer: &Finalizer) -> Option<String> {
 }
 
 fn story(setting: Setting, finalizer: &Finalizer, holds: bool) -> Text {
-    let wide = setting.is_wide();
+    let (wide, name) = (setting.is_wide(), Text::name(&finalizer.name).strong_if(finalizer.stalled));
     let at =
         |time: Option<Time>| Text::from(time.filter(|_| wide).map(|it| text!["at ", setting.tenths(it)]));
     let clause = |verb: &str, parts: &[Text]| {
@@ -56,14 +55,13 @@ fn story(setting: Setting, finalizer: &Finalizer, holds: bool) -> Text {
     let handler = finalizer.handler.as_ref().filter(|_| holds || wide);
     let handling = match handler {
         Some(it) if !wide && adder.is_some_and(|adder| it.user.as_ref() == Some(&adder.user)) => {
-            return text!["added and handled by ", &it.summary];
+            return text![name, ", added by its handler, ", &it.summary];
         }
-        Some(it) if it.basis == HandlerBasis::Unknown => {
-            Some(text!["with no handler that the record identifies"])
-        }
-        handler => handler.map(|it| text!["handled by ", &it.summary]),
+        Some(it) if it.basis == HandlerBasis::Unknown => Some(text!["the record identifies no handler"]),
+        handler => handler.map(|it| text!["its handler is ", &it.summary]),
     };
-    Text::joined([clause("added", &added), clause("removed", &removed), handling], ", ")
+    let story = Text::joined([Some(name), clause("added", &added), clause("removed", &removed)], ", ");
+    Text::joined([story, handling.into()], "; ")
 }
 
 /// One line of the wait chain, which stands for blockers that differ only in name.

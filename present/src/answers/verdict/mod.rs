@@ -49,10 +49,8 @@ impl<'a> Telling<'a> {
     fn new(verdict: &'a Verdict, detail: Detail) -> Telling<'a> {
         let setting = Setting::new(detail, &verdict.coverage).about(&verdict.object);
         let mut groups = groups(setting, &verdict.findings);
-        let is_own = |group: &Alike| {
-            let mut findings = [&group.first].into_iter().chain(&group.others);
-            verdict.cause.as_ref().is_some_and(|cause| findings.any(|it| cause::tells(cause, it)))
-        };
+        let is_own =
+            |group: &Alike| verdict.cause.as_ref().is_some_and(|cause| cause::tells(cause, group.first));
         let own = groups.iter().position(is_own).map(|position| groups.remove(position));
         // Faults, or else what merely explains.
         let has_faults = verdict.findings.iter().any(|finding| finding.severity > Severity::Info);
@@ -144,16 +142,31 @@ impl<'a> Telling<'a> {
             finding::the_rest(section, *setting, &[&picked.surplus[..], &picked.minor].concat());
         } else if setting.is_brief() {
             section.rows([Row::new("", setting.left_out(picked.surplus.iter().map(Alike::count).sum()))]);
-            let of_deletion = verdict.deletion.iter().filter(|_| self.told().next().is_none());
-            let cited =
-                self.told().flat_map(|it| &it.evidence).chain(of_deletion.flat_map(|it| &it.evidence));
-            section.rows([evidence(*setting, &key_evidence(cited, MOST_CITED), Some(&verdict.object))]);
+            if self.own.is_none() {
+                let of_deletion = verdict.deletion.iter().filter(|_| picked.shown.is_empty());
+                let cited =
+                    self.told().flat_map(|it| &it.evidence).chain(of_deletion.flat_map(|it| &it.evidence));
+                section.rows([evidence(*setting, &key_evidence(cited, MOST_CITED), Some(&verdict.object))]);
+            }
         }
+    }
+
+    /// The requests behind the cause, those at its root first. Its other records are told by the cause itself.
+    fn proof(&self) -> Row {
+        let own = self.own.iter().filter(|_| self.setting.is_brief()).flat_map(|own| &own.first.evidence);
+        let mut requests: Vec<_> = own.filter(|cited| cited.request.is_some()).collect();
+        requests
+            .sort_by_key(|cited| cited.object.as_ref() != self.verdict.cause.as_ref().map(|it| &it.object));
+        evidence(
+            self.setting,
+            &key_evidence(requests.into_iter(), MOST_CITED - 1),
+            Some(&self.verdict.object),
+        )
     }
 
     fn limits(&self, section: &mut Document) {
         let Telling { verdict, setting, .. } = *self;
-        let mut rows = Vec::from_iter((!self.leads_with_cause()).then(|| self.next()));
+        let mut rows = vec![if self.leads_with_cause() { self.proof() } else { self.next() }];
         rows.extend(verdict.other_lives.iter().filter(|_| setting.is_wide()).map(|life| {
             let born = life.created_at.map(|time| text![", created ", setting.seconds(time)]);
             let uid = Text::name(life.object.uid.as_deref().unwrap_or("no UID"));
