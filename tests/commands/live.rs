@@ -45,12 +45,12 @@ fn it_follows_the_wait_chain_and_an_audit_log_names_the_deleter() {
     let temporary = Kinquest::new();
     let kinquest = Kinquest::new().on(plane).with_env("TMPDIR", temporary.dir());
     let text = live(&kinquest, &claim, &[]);
-    assert_says(&text, &["unknown actor", "Waits for Pod/reader", "kinquest collect", "--audit-log FILE"]);
+    assert_says(&text, &["unknown actor", "└ Pod/reader", "kinquest collect", "--audit-log FILE"]);
     assert_says(&text, &["aws logs filter-log-events", "gcloud logging read", "az monitor"]);
     assert!(!text.contains("oncall") && !text.contains("kinquest timeline"), "{text}");
 
     let text = live(&kinquest, &claim, &["--audit-log", &plane.audit_log().to_string_lossy()]);
-    assert_says(&text, &["proven by oncall@example.com", "Waits for Pod/reader"]);
+    assert_says(&text, &["proven by oncall@example.com", "└ Pod/reader"]);
     for folder in [kinquest.dir(), temporary.dir()] {
         assert_eq!(folder.read_dir().unwrap().count(), 0, "it left something behind");
     }

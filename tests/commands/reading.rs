@@ -18,6 +18,14 @@ fn yaml_and_json_carry_the_same_answer() {
 }
 
 #[test]
+fn text_and_markdown_lead_with_the_cause() {
+    for format in ["text", "wide", "markdown"] {
+        let text = demo().ok(&words(&format!("why site/lisbon -o {format}")));
+        assert_says(text.lines().nth(2).unwrap(), &["Cause", "Secret/dns-credentials was deleted"]);
+    }
+}
+
+#[test]
 fn wide_text_cites_the_request() {
     let verdict = json("why secret/catalog-admin");
     let text = demo().ok(&words("why secret/catalog-admin -o wide"));
@@ -100,6 +108,7 @@ fn junit_has_a_failure_for_each_fault() {
         &report,
         &["kinquest.prerequisite-deleted", "Zone edge/lisbon-public", "kinquest.wait-cycle"],
     );
+    assert_says(&report, &["Cause Secret/dns-credentials was deleted", "Path Site/lisbon"]);
 }
 
 #[test]

@@ -21,6 +21,7 @@ fn the_front_page_leads_to_the_cause_its_evidence_and_a_bundle() {
     for fact in ["proven", "snapshot-restorer", "search.example.com/protect", "deleted-while-wanted"] {
         assert!(shown.contains(fact), "{fact} is not in: {shown}");
     }
+    browser.shows("#verdict [data-row=Cause]", verdict["cause"]["rule"].as_str().unwrap());
     browser.until("$('.kq-subject [data-finalizer] .kq-holding') && $('.kq-subject .kq-refused')");
 
     browser.click("#verdict .finding summary", "create-hit-terminating");
