@@ -1,6 +1,6 @@
 //! The answer to `stuck`.
 
-use kinquest_model::answer::{Problem, Stuck, StuckObject};
+use kinquest_model::answer::{Problem, Risk, Step, Stuck, StuckObject};
 use kinquest_model::{Time, spoken};
 
 use crate::document::{Block, Row, Text};
@@ -70,12 +70,15 @@ fn problem(section: &mut Document, setting: Setting, problem: &Problem, at: Opti
     rows.push(holds(shown, 0));
     // A card that is not brief has the steps.
     if is_told || setting.is_brief() {
-        let most = if setting.is_brief() { 1 } else { usize::MAX };
+        let most = if setting.is_wide() { usize::MAX } else { 1 };
         rows.push(finding::next(finding::steps(setting, own.first).into_iter().take(most)));
     }
     section.rows(rows);
     if is_told {
-        cause::backing(section, setting, &own);
+        let mut further = finding::steps(setting.widened(), own.first);
+        let is_in_sight = |step: &Step| step.risk < Risk::LastResort;
+        further.drain(..usize::from(own.first.steps.iter().any(is_in_sight)));
+        cause::backing(section, setting, &own, further);
     }
     let (others, _) = setting.fit(&problem.objects[shown.len()..], MOST_HELD_IN_A_FOLD);
     if setting.is_folded() && !others.is_empty() {

@@ -2,7 +2,7 @@
 
 use kinquest_model::answer::{Cause, Confidence, EntryKind, Fact, Finding, Statement, Trigger, Unexplained};
 
-use super::finding::{asides, grounds, key, steps_and_last_resorts};
+use super::finding::{grounds, key, repeats, when};
 use super::{author, in_a_line};
 use crate::document::{Document, Line, Row, Text};
 use crate::folding::Alike;
@@ -23,19 +23,19 @@ pub(crate) fn rows(setting: Setting, cause: &Cause, own: Option<&Alike>) -> [Row
     let change = cause.change.as_ref().filter(|it| setting.is_wide() || !is_told(it, &cause.statement));
     let row = Row::new("Cause", Line::tagged(summary, words::confidence(cause.confidence)))
         .and(change.map(|change| trigger(setting, change)));
-    let asides = own.map(|group| asides(setting, group)).unwrap_or_default();
-    [asides.into_iter().fold(row, Row::and).key(), path(setting, cause)]
+    let ended = own.filter(|own| own.first.to.is_some()).map(|own| when(setting, own.first));
+    [row.and(ended).and(own.map(|own| repeats(setting, own))).key(), path(setting, cause)]
 }
 
-/// What stands behind the cause's own finding, which is not listed with the others.
-pub(crate) fn backing(document: &mut Document, setting: Setting, own: &Alike) {
+/// What stands behind the cause's own finding, which is not listed with the others. A fold also takes the
+/// `further` steps, which are not in sight with their commands.
+pub(crate) fn backing(document: &mut Document, setting: Setting, own: &Alike, further: Vec<Text>) {
     if setting.is_wide() {
         document.rows(grounds(setting, own));
     } else if setting.is_folded() {
-        let [_, last_resorts] = steps_and_last_resorts(setting.widened(), own.first);
-        let summary = if last_resorts.is_empty() { "Evidence" } else { "Evidence, and the last resort" };
+        let summary = if further.is_empty() { "Evidence" } else { "Evidence and further steps" };
         document.fold(&key(own.first), summary, |fold| {
-            fold.rows(grounds(setting, own).into_iter().chain([Row::list("To force", last_resorts)]));
+            fold.rows(grounds(setting, own).into_iter().chain([Row::list("Further", further)]));
         });
     }
 }

@@ -40,7 +40,10 @@ pub(crate) fn card(setting: Setting, group: &Alike) -> Card {
         head: words::rule(&finding.rule).strong(),
         tag: is_tagged.then(|| words::confidence(finding.confidence)).into(),
         summary: setting.said(&finding.statement, &finding.summary),
-        asides: asides(setting, group),
+        asides: [when(setting, finding), repeats(setting, group)]
+            .into_iter()
+            .filter(|it| !it.is_empty())
+            .collect(),
         rows: Row::kept(rows),
     }
 }
@@ -49,9 +52,12 @@ pub(crate) fn key(finding: &Finding) -> String {
     format!("{} {}", finding.rule, finding.from)
 }
 
-/// When it held, and how many are like it.
-pub(crate) fn asides(setting: Setting, group: &Alike) -> Vec<Text> {
-    let Finding { from, to, ended_by, .. } = group.first;
+pub(crate) fn repeats(setting: Setting, group: &Alike) -> Text {
+    setting.more(group.others.len(), "more like it")
+}
+
+pub(crate) fn when(setting: Setting, finding: &Finding) -> Text {
+    let Finding { from, to, ended_by, .. } = finding;
     let ended_by = ended_by.as_ref().map(|cause| format!(": {cause}"));
     let when = match *to {
         Some(to) if to - *from >= Duration::from_secs(1) => {
@@ -62,8 +68,7 @@ pub(crate) fn asides(setting: Setting, group: &Alike) -> Vec<Text> {
         Some(to) => text!["at ", setting.seconds(to)],
         None => text!["since ", setting.seconds(*from)],
     };
-    let asides = [when.faint(), setting.more(group.others.len(), "more like it")];
-    asides.into_iter().filter(|aside| !aside.is_empty()).collect()
+    when.faint()
 }
 
 /// The objects and the records behind a group.

@@ -87,7 +87,8 @@ impl<'a> Telling<'a> {
     fn lead(&self, section: &mut Document) {
         section.rows(self.conclusion().into_iter().chain(self.leads_with_cause().then(|| self.next())));
         if let Some(own) = &self.own {
-            cause::backing(section, self.setting, own);
+            let [_, last_resorts] = finding::steps_and_last_resorts(self.setting.widened(), own.first);
+            cause::backing(section, self.setting, own, last_resorts);
         }
     }
 
