@@ -113,7 +113,8 @@ impl Anonymizer {
             Record::Coverage(coverage) => {
                 let mark = if coverage.is_caveat() { kinquest_model::Coverage::CAVEAT } else { "" };
                 coverage.run = format!("{mark}{}", self.aliases.alias(IDENTIFIER, &coverage.run));
-                if let Claim::Blind { reason, .. } = &mut coverage.claim {
+                // A caveat's reason is the import's own sentence, and quotes no input.
+                if let (Claim::Blind { reason, .. }, "") = (&mut coverage.claim, mark) {
                     *reason = self.message(reason);
                 }
                 if let Claim::Sees { scope } | Claim::Blind { scope, .. } | Claim::Ended { scope } =
