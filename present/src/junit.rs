@@ -6,8 +6,10 @@ use kinquest_model::Ref;
 use kinquest_model::answer::{Check, Finding, Severity, Verdict};
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 
+use crate::document::Block;
 use crate::folding::{Alike, fold};
-use crate::parts::cards;
+use crate::parts::cause::tells;
+use crate::parts::finding::card;
 use crate::terminal::{plain, safe_lines};
 use crate::{Detail, Document, Setting, answers};
 
@@ -55,8 +57,14 @@ fn explains(verdict: &Verdict, finding: &Finding) -> bool {
 }
 
 fn case(setting: Setting, finding: &Finding, verdict: Option<&Verdict>, failed: bool) -> TestCase {
-    let mut document = verdict.map_or_else(Document::default, |it| answers::verdict::lead(it, Detail::Wide));
-    let description = xml_text(&plain(document.append(cards(setting, &[Alike::alone(finding)]))));
+    let mut document =
+        verdict.map_or_else(Document::default, |it| answers::verdict::lead(it, Detail::Folded));
+    let card = card(setting, &Alike::alone(finding));
+    match verdict.and_then(|it| it.cause.as_ref()).is_some_and(|cause| tells(cause, finding)) {
+        true => document.rows(card.rows),
+        false => document.add(Block::Card(card)),
+    };
+    let description = xml_text(&plain(&document));
     let subject = finding.objects.first().map_or_else(|| finding.rule.clone(), ToString::to_string);
     let mut case = TestCase::new(xml_text(&subject), TestCaseStatus::success());
     case.set_classname(format!("kinquest.{}", finding.rule)).set_timestamp(finding.from.utc());

@@ -58,7 +58,8 @@ fn story(setting: Setting, finalizer: &Finalizer, holds: bool) -> Text {
             return text![name, ", added by its handler, ", &it.summary];
         }
         Some(it) if it.basis == HandlerBasis::Unknown => Some(text!["the record identifies no handler"]),
-        handler => handler.map(|it| text!["its handler is ", &it.summary]),
+        Some(it) if it.user.is_some() => Some(text!["its handler is ", &it.summary]),
+        handler => handler.map(|it| text!["handled by ", &it.summary]),
     };
     let story = Text::joined([Some(name), clause("added", &added), clause("removed", &removed)], ", ");
     Text::joined([story, handling.into()], "; ")

@@ -103,7 +103,9 @@ impl<'a> Telling<'a> {
         rows.extend(verdict.deletion.iter().flat_map(|it| deletion::rows(setting, verdict, it)));
         rows.extend(holds::finalizers(setting, verdict));
         rows.extend(holds::blockers(setting, verdict));
-        rows.push(Row::new("Gone", verdict.gone_at.filter(|_| is_all).map(|time| setting.tenths(time))));
+        // Without a watch, that is only the latest time at which it can have gone.
+        let gone = verdict.gone_at.filter(|_| is_all).map(|time| text!["by ", setting.tenths(time)]);
+        rows.push(Row::new("Gone", gone));
         rows.push(Row::list(
             "Reported",
             self.remarks().iter().map(|it| remark(setting, it, &verdict.object)),
