@@ -46,8 +46,11 @@ impl<'a> Examiner<'a> {
                     (0..rank).filter(|it| matches!(self.rules[*it].role, Role::Hang | Role::LastResort));
                 earlier.flat_map(|it| self.run(examined, it)).any(Diagnosis::explains_a_wait)
             };
-            let mut drafts = (rule.check)(&examined.case, &examined.life);
-            drafts.retain(|_| rule.role != Role::LastResort || !is_explained());
+            let is_stalled = || examined.case.stalls.of(&examined.life).is_some();
+            if rule.role == Role::LastResort && (!is_stalled() || is_explained()) {
+                return Vec::new();
+            }
+            let drafts = (rule.check)(&examined.case, &examined.life);
             let diagnosis = |mut draft: Draft| {
                 if rule.role == Role::Stall {
                     draft = draft.settled(is_explained());

@@ -19,6 +19,21 @@ const BLOCK_BYTES: usize = 8 << 20;
 /// More than the largest block, because a scan in order of time goes round all of a block's frames.
 const FRAME_BYTES: usize = 24 << 20;
 
+/// The replies of the `deletecollection`s that are kept decoded. The latest is kept whatever its size.
+const SWEEP_BYTES: usize = 16 << 20;
+
+/// A `deletecollection` is read again for each object that it removed, and its reply holds them all.
+struct Sweep {
+    request: Request,
+    victims: OnceLock<Vec<Revision>>,
+}
+
+impl Sweep {
+    fn bytes(&self) -> usize {
+        1_000 + self.request.response_body.as_ref().map_or(0, |body| body.text().len())
+    }
+}
+
 /// A block's first and last records, and the number of one of its frames.
 type FrameKey = (u64, u64, u8);
 
@@ -30,13 +45,22 @@ struct Held {
     block_bytes: usize,
     frames: LruCache<FrameKey, Arc<Frame>>,
     frame_bytes: usize,
+    sweeps: LruCache<u64, Arc<Sweep>>,
+    sweep_bytes: usize,
 }
 
 impl Default for Cache {
     fn default() -> Cache {
-        let frames = LruCache::unbounded();
+        let (frames, sweeps) = (LruCache::unbounded(), LruCache::unbounded());
         Cache(
-            Mutex::new(Held { blocks: BTreeMap::new(), block_bytes: 0, frames, frame_bytes: 0 }),
+            Mutex::new(Held {
+                blocks: BTreeMap::new(),
+                block_bytes: 0,
+                frames,
+                frame_bytes: 0,
+                sweeps,
+                sweep_bytes: 0,
+            }),
             OnceLock::new(),
         )
     }
@@ -45,12 +69,41 @@ impl Default for Cache {
 impl Cache {
     pub fn redact(&self) {
         self.1.get_or_init(Redactor::keyless);
+        let mut held = self.0.lock();
+        held.sweeps.clear();
+        held.sweep_bytes = 0;
     }
 
     pub fn record(&self, db: &mut Db, seq: u64) -> Result<Record> {
+        if let Some(sweep) = self.sweep(seq) {
+            return Ok(sweep.request.clone().into());
+        }
         let mut record = self.unredacted(db, seq)?;
         self.1.get().inspect(|redactor| redactor.record(&mut record));
+        if let Record::Request(request) = &record
+            && request.verb == "deletecollection"
+            && request.response_body.is_some()
+        {
+            self.keep_sweep(seq, Sweep { request: (**request).clone(), victims: OnceLock::new() });
+        }
         Ok(record)
+    }
+
+    fn sweep(&self, seq: u64) -> Option<Arc<Sweep>> {
+        self.0.lock().sweeps.get(&seq).cloned()
+    }
+
+    fn keep_sweep(&self, seq: u64, sweep: Sweep) {
+        let (mut held, bytes) = (self.0.lock(), sweep.bytes());
+        if held.sweeps.put(seq, Arc::new(sweep)).is_none() {
+            held.sweep_bytes += bytes;
+        }
+        while held.sweep_bytes > SWEEP_BYTES
+            && held.sweeps.len() > 1
+            && let Some((_, oldest)) = held.sweeps.pop_lru()
+        {
+            held.sweep_bytes -= oldest.bytes();
+        }
     }
 
     /// As it was stored, for what shows no text of it.
@@ -65,7 +118,13 @@ impl Cache {
         match (self.record(db, seq)?, part) {
             (Record::Revision(revision), 0) => Ok(*revision),
             (Record::Request(request), 1..) => {
-                request.observations().into_iter().nth(part - 1).ok_or_else(|| misindexed(seq))
+                let shown = match self.sweep(seq) {
+                    Some(sweep) => {
+                        sweep.victims.get_or_init(|| request.observations()).get(part - 1).cloned()
+                    }
+                    None => request.observations().into_iter().nth(part - 1),
+                };
+                shown.ok_or_else(|| misindexed(seq))
             }
             _ => Err(misindexed(seq)),
         }
