@@ -84,7 +84,16 @@ impl Case {
         Case {
             walk: layer!(Walk { record, lives }),
             vitals: layer!(Vitals { record, lives, ties, edits, actors }),
-            triggers: layer!(Triggers { creations, ties, deletions, trackers, motives, cascades, platform }),
+            triggers: layer!(Triggers {
+                creations,
+                ties,
+                remarks,
+                deletions,
+                trackers,
+                motives,
+                cascades,
+                platform
+            }),
             stalls: layer!(Stalls(record, waits, stall_after)),
             repeats: Memo::default(),
             mentions,

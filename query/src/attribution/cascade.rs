@@ -11,7 +11,7 @@ use super::deletions::{Attribution, Deletions};
 use super::handlers::Handlers;
 use super::tracking::Trackers;
 use crate::lives::{
-    CASCADE_DELAY, Life, LifeId, MAX_DEPTH, Mentions, Ties, Turn, label_naming, precedes, share_a_domain,
+    CASCADE_DELAY, Life, LifeId, MAX_DEPTH, Mentions, Ties, Turn, is_named_by_own_label, precedes,
 };
 use crate::memo::Memo;
 use crate::record::{Reading, SECOND, SLOWEST_DELIVERY, is_built_in};
@@ -116,18 +116,13 @@ impl Cascades {
             let (record, ..) = self.trackers.release(life, sender?).filter(|it| it.is_removal)?.work?;
             is_same_sender(&record).then_some((record, Mechanism::Tracking))
         };
-        // A label in a kind's own domain is no accident of naming.
         let labelled = || {
             sender.filter(|it| it.is_controller() && it.platform_part().is_none())?;
-            let is_own = |parent: &Life| {
-                label_naming(life, parent).is_some_and(|key| share_a_domain(key, &parent.key.resource.group))
-                    && !is_built_in(&parent.key.resource)
-            };
             let parents = self
                 .ties
                 .label_parents(life)
                 .into_iter()
-                .filter(|it| it.asked.is_some() && is_own(it) && came_first(it));
+                .filter(|it| it.asked.is_some() && is_named_by_own_label(life, it) && came_first(it));
             Some((parents.max_by_key(|it| it.deleted())?, Mechanism::Label))
         };
         parent.or_else(release).or_else(|| self.served(life, sender?)).or_else(labelled)

@@ -52,12 +52,25 @@ pub fn fights(edits: &Edits, life: &Life, alterations: &[Alteration]) -> Vec<Fig
         let Some(home) = run.iter().map(|(_, field)| &field.after).max_by_key(|it| returns(it)) else {
             continue;
         };
+        // Two that each write a new value every time, as with certificates, take turns.
+        let has_home = returns(home) >= REPEATS;
         let side = |restores: bool| {
-            let own = run.iter().rev().filter(|(_, field)| (field.after == *home) == restores).take(REPEATS);
-            one_program(own.map(|(alteration, field)| edits.deed(life, alteration, [*field])).collect())
+            let is_restoring = |position: usize, field: &FieldChange| {
+                if has_home { field.after == *home } else { position.is_multiple_of(2) }
+            };
+            let own = run
+                .iter()
+                .rev()
+                .enumerate()
+                .filter(|(position, (_, field))| is_restoring(*position, field) == restores);
+            one_program(
+                own.take(REPEATS)
+                    .map(|(_, (alteration, field))| edits.deed(life, alteration, [*field]))
+                    .collect(),
+            )
         };
         let Some((changer, restorer)) =
-            (returns(home) >= REPEATS).then(|| side(false).zip(side(true))).flatten()
+            (has_home || !path.starts_with("status")).then(|| side(false).zip(side(true))).flatten()
         else {
             continue;
         };
@@ -73,7 +86,7 @@ pub fn fights(edits: &Edits, life: &Life, alterations: &[Alteration]) -> Vec<Fig
             let span = Span::new(run[0].0.revision.time, run[run.len() - 1].0.revision.time);
             found.push(Fight {
                 path: path.to_owned(),
-                rounds: returns(home),
+                rounds: if has_home { returns(home) } else { run.len() / 2 },
                 span,
                 sides: [changer, restorer],
             });

@@ -131,13 +131,12 @@ impl Motives {
         })
     }
 
-    /// An annotation of the parent's own project, which somebody set just before its controller acted.
-    pub fn switch_behind(&self, parent: &Life, at: Time) -> Option<Deed> {
+    /// An annotation of the parent's project or the child's, which somebody set just before its controller acted.
+    pub fn switch_behind(&self, parent: &Life, child: &Life, at: Time) -> Option<Deed> {
         let is_switch = |field: &&FieldChange| {
-            field
-                .path
-                .strip_prefix("metadata.annotations[\"")
-                .is_some_and(|key| share_a_domain(key, &parent.key.resource.group))
+            field.path.strip_prefix("metadata.annotations[\"").is_some_and(|key| {
+                [parent, child].iter().any(|it| share_a_domain(key, &it.key.resource.group))
+            })
         };
         self.edits
             .within(parent, Span::new(at - AT_ONCE, at + USUAL_DELIVERY), REVISIONS)
@@ -146,7 +145,10 @@ impl Motives {
             .find_map(|alteration| {
                 let fields: Vec<_> = alteration.fields.iter().filter(is_switch).collect();
                 let deed = (!fields.is_empty()).then(|| self.edits.deed(parent, alteration, fields))?;
-                deed.request.as_ref().is_some_and(|it| !it.is_controller()).then_some(deed)
+                deed.request
+                    .as_ref()
+                    .is_some_and(|it| !it.is_controller() || self.trackers.tool(it).is_some())
+                    .then_some(deed)
             })
     }
 

@@ -13,8 +13,11 @@ use super::motives::{Hop, Motive, Motives};
 use super::platform::Platform;
 use super::telling::{deletion_deed, when_deleted};
 use super::tracking::{Release, Tracker, Trackers};
-use crate::lives::{Creations, Life, Ties, cite_state};
-use crate::record::Reading;
+use crate::lives::{
+    Creations, Life, Remarks, Said, Ties, cite_state, has_any, is_named_by_own_label, sounds_like_failure,
+    words,
+};
+use crate::record::{Reading, SECOND};
 
 /// A sync tool may note the revision that it applied this long after pruning.
 const REPORTING: Duration = Duration::from_secs(60);
@@ -23,6 +26,7 @@ const SYNC: Duration = Duration::from_secs(600);
 pub struct Triggers {
     pub creations: Rc<Creations>,
     pub ties: Rc<Ties>,
+    pub remarks: Rc<Remarks>,
     pub deletions: Rc<Deletions>,
     pub trackers: Rc<Trackers>,
     pub motives: Rc<Motives>,
@@ -129,20 +133,49 @@ impl Triggers {
                 ..statement.into()
             });
         }
-        // Only the controller that made it is known to follow its owner's wishes.
-        let creator = self.creations.of(life);
-        if !request.is_controller() || creator.is_some_and(|it| it.username() != request.username()) {
+        let at = request.is_controller().then_some(request.received)?;
+        if self.trackers.tool(&request).is_some() || self.cascades.parent(life).is_some() {
             return None;
         }
-        let (at, mut owners) = (request.received, self.ties.owners(life, request.received));
-        owners.retain(|owner| owner.is_live_at(at));
-        owners.iter().find_map(|owner| {
-            let deed = self
-                .motives
-                .change_behind(owner, life, at, false)
-                .or_else(|| self.motives.switch_behind(owner, at))?;
-            let is_own = deed.request.as_ref().is_some_and(|it| it.received > at);
-            (!is_own).then(|| self.motives.trace(owner, deed, Mechanism::Owner))
+        // Only the controller that made it is known to follow its parent's wishes.
+        let is_maker = self.creations.of(life).is_none_or(|it| it.username() == request.username());
+        let owners = self.ties.owners(life, at);
+        let mut labelled = self.ties.label_parents(life);
+        labelled.retain(|it| is_named_by_own_label(life, it));
+        let parents = owners
+            .iter()
+            .map(|it| (it, Mechanism::Owner))
+            .chain(labelled.iter().map(|it| (it, Mechanism::Label)));
+        let changed =
+            parents.filter(|(it, _)| is_maker && it.is_live_at(at)).find_map(|(parent, mechanism)| {
+                let deed = self
+                    .motives
+                    .change_behind(parent, life, at, false)
+                    .or_else(|| self.motives.switch_behind(parent, life, at))?;
+                (deed.request.is_none() || deed.at <= at).then(|| self.motives.trace(parent, deed, mechanism))
+            });
+        changed.or_else(|| self.announced(life, &owners, at))
+    }
+
+    /// What a controller said of a deletion as it made it, in an Event on the object or on an owner.
+    fn announced(&self, life: &Life, owners: &[Rc<Life>], at: Time) -> Option<Motive> {
+        const SIGNS: [&str; 9] =
+            ["delet", "remov", "prun", "disrupt", "terminat", "expir", "replac", "recreat", "evict"];
+        let around = Span::new(at - SECOND * 5, at + SECOND);
+        let mut own = self.remarks.events_said(life, around);
+        own.retain(|it| it.remark.speaker.as_deref() != Some("kubelet"));
+        let above = owners.iter().flat_map(|it| self.remarks.events_said(it, around));
+        let above = above.filter(|it| words(&it.remark.message).any(|word| word == life.key.name));
+        let is_announcement = |it: &Said| {
+            around.contains(it.remark.from)
+                && has_any(&format!("{} {}", it.remark.reason, it.remark.message), &SIGNS)
+                && !sounds_like_failure(&it.remark.reason)
+        };
+        let said = own.into_iter().chain(above).find(is_announcement)?;
+        Some(Motive {
+            statement: say!("its controller meant to: {}", said.quoted()),
+            evidence: vec![said.citation],
+            ..Motive::default()
         })
     }
 }

@@ -151,7 +151,8 @@ impl Mentions {
             words(message).filter(|it| it.len() > 2).flat_map(|it| self.record.kinds().typed(it)).collect();
         let mut found: Vec<Rc<Life>> = Vec::new();
         let is_name = |word: &&str| {
-            let is_marked = ['"', '\'', '/'].iter().any(|mark| message.contains(&format!("{mark}{word}")));
+            let is_marked =
+                ['"', '\'', '/', '['].iter().any(|mark| message.contains(&format!("{mark}{word}")));
             !kinds.is_empty() && (is_marked || word.contains(|c: char| c == '-' || c.is_ascii_digit()))
         };
         for name in words(message).filter(is_name).take(MAX_WORDS) {

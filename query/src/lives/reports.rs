@@ -74,6 +74,7 @@ pub fn reports(body: &Value) -> Vec<Report> {
                 &["wait", "remain", "block", "delet", "terminat", "pressure", "disruption", "paused"],
             );
         let is_trouble = condition.get("status").is_none()
+            || sounds_like_waiting(text("message"))
             || (condition["status"] == "True") == names_trouble
             || (condition["status"] == "False" && has_any(text("reason"), &["fail", "error"]));
         if is_trouble && !text("message").is_empty() {

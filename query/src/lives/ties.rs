@@ -7,6 +7,7 @@ use kinquest_model::{GroupResource, LifeFilter, Link, ObjectKey, Owner, Ref, Ref
 
 use super::life::Life;
 use super::loader::Lives;
+use super::mentions::share_a_domain;
 use super::order::precedes;
 use crate::record::{Chronicle, DEFINITIONS, SECOND, is_built_in};
 
@@ -72,6 +73,13 @@ pub fn has_owner(life: &Life, owner: &Life, at: Time) -> bool {
 pub fn label_naming<'a>(life: &'a Life, parent: &Life) -> Option<&'a str> {
     let mut labels = life.turns.iter().flat_map(|turn| &turn.shape.labels);
     labels.find(|(_, value)| **value == parent.key.name).map(|(key, _)| key.as_str())
+}
+
+/// A label in a custom kind's own domain is no accident of naming.
+pub fn is_named_by_own_label(life: &Life, parent: &Life) -> bool {
+    let mut labels = life.shape().labels.iter().filter(|(_, value)| **value == parent.key.name);
+    !is_built_in(&parent.key.resource)
+        && labels.any(|(key, _)| share_a_domain(key, &parent.key.resource.group))
 }
 
 fn can_be_label_parent(life: &Life) -> bool {

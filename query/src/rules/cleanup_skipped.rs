@@ -76,9 +76,9 @@ fn stripped_beforehand(case: &Case, life: &Life) -> Option<Draft> {
             .of(life, hold.name, deleted)
             .filter(|it| it.is_seen() && it.user != remover.username())?;
         // A front end that drops a finalizer and deletes is doing what it was asked to.
-        let is_front_end = remover.is_controller()
-            && case.deletions.of(life)?.request.as_ref().is_none_or(|it| it.username() == remover.username());
-        if is_front_end || is_test(&remover.user_agent) {
+        let is_meant =
+            case.deletions.of(life)?.request.as_ref().is_none_or(|it| it.username() == remover.username());
+        if (is_meant && remover.is_controller()) || is_test(&remover.user_agent) {
             return None;
         }
         let statement = say!(
@@ -91,6 +91,7 @@ fn stripped_beforehand(case: &Case, life: &Life) -> Option<Draft> {
             advice::leak(case, hold.name)
         );
         let draft = Draft::new(&life.object, remover.received, statement)
+            .harmless_if(is_meant)
             .confidence(Confidence::Correlated)
             .ended_with(life);
         Some(draft.citing([remover.cite(&life.object)]).next([advice::look_for_leaks(life)]))
@@ -163,7 +164,8 @@ The order of two deletions, or the state that an object was in, can let it go be
 ## When it stays quiet
 
 - A volume that goes after its claim, or that a provisioner's finalizer holds.
-- A front end that drops a finalizer and then deletes, as for a delete without cascade.
+- A front end that drops a finalizer and then deletes, as for a delete without cascade. A person who does both
+  is `info`.
 
 ## Evidence it needs
 

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use kinquest_model::answer::{Fact, Severity, Statement};
+use kinquest_model::answer::{Fact, FieldChange, Severity, Statement};
 use kinquest_model::{Span, say};
 
 use super::parts::{Draft, Role, Rule, advice};
@@ -20,7 +20,11 @@ fn check(case: &Case, life: &Rc<Life>) -> Vec<Draft> {
         life.turns.len() > writes || life.body()["metadata"]["generation"].as_u64() >= Some(writes as u64);
     let is_restless = || {
         let latest = case.edits.within(life, Span::ALL, writes);
-        latest.len() == writes && !fights(&case.edits, life, &latest).is_empty()
+        let writes_to = |path: &str| latest.iter().filter(|it| it.field(path).is_some()).count();
+        let is_contested = |it: &FieldChange| {
+            writes_to(&it.path) >= if it.path.starts_with("status") { writes } else { REPEATS - 1 }
+        };
+        latest.len() == writes && latest.iter().flat_map(|it| &it.fields).any(is_contested)
     };
     let is_exempt = life.is("leases.coordination.k8s.io") || life.is("replicasets.apps");
     if is_exempt || !(has_churned || (life.turns.len() > 1 && !life.is("pods") && is_restless())) {

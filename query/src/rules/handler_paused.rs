@@ -33,8 +33,10 @@ fn overseers(case: &Case, life: &Rc<Life>, at: Time) -> Vec<(Rc<Life>, Mechanism
         .into_iter()
         .flat_map(|(_, key)| case.lives.namesakes(&key).to_vec());
     let owners = owners.into_iter().chain(above).map(|it| (it, Mechanism::Owner));
-    let named =
-        references.chain(bare).filter(|it| share_a_domain(&it.key.resource.group, &life.key.resource.group));
+    let named = references
+        .chain(bare)
+        .chain(case.ties.label_parents(life))
+        .filter(|it| share_a_domain(&it.key.resource.group, &life.key.resource.group));
     let others = owners.chain(named.map(|it| (it, Mechanism::Reference))).filter(|(it, _)| it.exists_at(at));
     [(life.clone(), Mechanism::Symptom)].into_iter().chain(others).collect()
 }

@@ -9,7 +9,7 @@ use serde_json::json;
 use super::parts::{Draft, Role, Rule, advice, data_fate};
 use crate::attribution::Hop;
 use crate::case::Case;
-use crate::lives::{Life, Said, cite_state, last_holds, sounds_like_failure, sounds_like_waiting};
+use crate::lives::{Life, Said, cite_state, has_any, last_holds, sounds_like_failure, sounds_like_waiting};
 use crate::record::Reading;
 use crate::waits::{Chain, Stall, Wait};
 
@@ -94,11 +94,23 @@ fn check(case: &Case, life: &Rc<Life>) -> Vec<Draft> {
     ) {
         (false, _) => draft
             .unless_explained(say!("; it may be waiting for what still refers to it: {}", names(&guessed))),
-        (true, true) => {
-            draft.unless_explained(say!("; reason not observable").and(unhandled(case, life, &stall)))
-        }
+        (true, true) => draft.unless_explained(
+            say!("; reason not observable")
+                .and(unhandled(case, life, &stall))
+                .and(last_word(case, life, &stall)),
+        ),
         (true, false) => draft,
     }]
+}
+
+/// What the handler said last, though it names no trouble.
+fn last_word(case: &Case, life: &Life, stall: &Stall) -> Option<Statement> {
+    let said = case
+        .remarks
+        .since_stamp(life, stall.moment)
+        .into_iter()
+        .rfind(|it| it.remark.speaker.as_deref() != Some("kubelet"))?;
+    Some(say!("; last, {}", said.quoted()))
 }
 
 /// Says so where somebody added a finalizer by hand, and no controller is seen to know of it.
@@ -124,10 +136,27 @@ fn handlers_word(case: &Case, life: &Life, stall: &Stall) -> Option<(Said, bool)
     let is_operators = stall.finalizers.iter().any(|name| !case.catalogue.is_platform(name));
     let mut said = case.remarks.since_stamp(life, stall.moment);
     said.retain(|it| !(is_operators && it.remark.speaker.as_deref() == Some("kubelet")));
-    let weight = |it: &Said| match (it.remark.is_problem, sounds_like_failure(&it.remark.message)) {
-        (true, true) => Some(3),
-        (true, false) => Some(2),
-        (false, fails) => (fails || sounds_like_waiting(&it.remark.message)).then_some(1),
+    let weight = |it: &Said| {
+        let message = &it.remark.message;
+        let declines = has_any(
+            message,
+            &[
+                "protect",
+                "prevent",
+                "skip",
+                "not allowed",
+                "will not",
+                "won't",
+                "must ",
+                "requir",
+                "disabled",
+            ],
+        );
+        match (it.remark.is_problem, sounds_like_failure(message)) {
+            (true, true) => Some(3),
+            (true, false) => Some(2),
+            (false, fails) => (fails || declines || sounds_like_waiting(message)).then_some(1),
+        }
     };
     // An error outweighs what was said after it, such as "will retry".
     let new = said.into_iter().filter_map(|it| Some((weight(&it)?, it))).max_by_key(|(weight, it)| {

@@ -167,7 +167,13 @@ impl OperatorWaits {
         add(WaitTie::Dependent, "", dependents);
         add(WaitTie::Listed, "", self.mentions.listed(life, span.from));
         for reference in &life.shape_at(span.to).references {
-            add(WaitTie::Reference, &reference.field, self.ties.targets(life, reference));
+            let targets = self.ties.targets(life, reference);
+            // A machine's handler drains the Node that it stands for.
+            for node in targets.iter().filter(|it| it.is("nodes") && !is_built_in(&life.key.resource)) {
+                let pods = self.ties.referrers(node, span).into_iter().map(|(pod, _)| pod);
+                add(WaitTie::Drain, "", pods.filter(|pod| is_evictable(pod)).collect());
+            }
+            add(WaitTie::Reference, &reference.field, targets);
         }
         for (field, key) in self.mentions.bare_references(life) {
             add(WaitTie::Reference, &field, self.ties.lives.namesakes(&key).to_vec());
@@ -175,7 +181,11 @@ impl OperatorWaits {
         for (referrer, reference) in self.ties.referrers(life, span) {
             match life.is("nodes") && referrer.is("pods") {
                 true if is_evictable(&referrer) => add(WaitTie::Drain, "", vec![referrer]),
-                false if referrer.shape_at(span.to).references.contains(&reference) => {
+                // A snapshot that is ready has no more use for its source.
+                false
+                    if referrer.shape_at(span.to).references.contains(&reference)
+                        && referrer.body()["status"]["readyToUse"] != true =>
+                {
                     add(WaitTie::Referrer, &reference.field, vec![referrer]);
                 }
                 _ => {}
@@ -192,8 +202,10 @@ impl OperatorWaits {
 
     /// The handler deleted it, or has been trying to.
     fn acted_on(&self, life: &Life, finalizer: &str, near: &Neighbour, span: Span) -> Option<Awaited> {
-        let is_handlers =
-            |it: &Request| it.is_deletion() && self.handlers.may_be_handlers(life, finalizer, it);
+        let is_for_it = |it: &Request| {
+            if near.tie == WaitTie::Drain && !life.is("nodes") { it.is_eviction() } else { it.is_deletion() }
+        };
+        let is_handlers = |it: &Request| is_for_it(it) && self.handlers.may_be_handlers(life, finalizer, it);
         let other = &near.life;
         let sure = |deed: Statement| Some(near.awaited(near.relation().and(deed), Confidence::Correlated));
         let Some(attribution) = self.deletions.of(other) else {

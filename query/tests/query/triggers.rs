@@ -182,3 +182,16 @@ fn an_annotation_of_the_owners_own_project_is_a_trigger_and_another_is_not() {
         assert_eq!(deletion(&scene, &pod).trigger.is_some_and(|it| it.contains(OTHER_PERSON)), is_trigger);
     }
 }
+
+#[test]
+fn without_a_change_the_controllers_own_event_says_why() {
+    let mut scene = Scene::new();
+    let machine = scene.create(OPERATOR, scene.custom("Machine", "one"));
+    scene.wait(30);
+    scene.create(
+        OPERATOR,
+        scene.ns.event(&machine, "Disrupting", "it is underused").with(json!({"type": "Normal"})),
+    );
+    scene.delete(OPERATOR, &machine);
+    assert_says(&deletion(&scene, &machine).trigger.unwrap(), &["it is underused"]);
+}

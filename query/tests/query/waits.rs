@@ -152,3 +152,17 @@ fn referrers_are_inferred_blockers_unless_the_catalogue_says_what_it_waits_for()
         (vec!["linux > one.".to_owned()], Some(Confidence::Correlated))
     );
 }
+
+#[test]
+fn a_machine_waits_for_the_pod_that_its_handler_cannot_evict_from_its_node() {
+    let mut scene = Scene::new();
+    let [held, _] = ["held", "other"].map(|name| scene.create(PERSON, scene.pod(name, &[])));
+    let machine = scene.managed(
+        scene
+            .custom("Machine", "one")
+            .with(json!({"status": {"nodeRef": {"kind": "Node", "name": "node-1"}}})),
+    );
+    scene.delete(PERSON, &machine);
+    scene.refuse(OPERATOR, "evict", &held, 429, "The disruption budget web needs 1 healthy pods");
+    assert_eq!(chain(&scene.case(Metadata).verdict(&machine)), ["one > held."]);
+}

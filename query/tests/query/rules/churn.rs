@@ -79,3 +79,18 @@ fn hot_loop_spares_progress() {
     .0
     .is_quiet();
 }
+
+#[test]
+fn field_fight_sees_two_writers_that_take_turns_with_new_values() {
+    let mut scene = Scene::new();
+    let config = scene.create(PERSON, scene.ns.config_map("trust"));
+    for round in 0..10 {
+        scene.wait(15);
+        scene.patch(
+            [OPERATOR, OTHER_OPERATOR][round % 2],
+            &config,
+            json!({"data": {"bundle": format!("issue {round}")}}),
+        );
+    }
+    assert_says(&scene.fires("field-fight", &config, &WITH_REQUESTS).summary, &["data.bundle"]);
+}
