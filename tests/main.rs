@@ -8,6 +8,7 @@ mod deploy;
 mod importing;
 mod incidents;
 mod mcp;
+mod operators;
 mod receivers;
 mod sql;
 mod store;

@@ -14,7 +14,7 @@ use serde_json::Value;
 const FINALIZER: &str = "example.com/cleanup";
 
 /// One recording of the shared control plane, with its audit log.
-fn recorder() -> &'static Kinquest {
+pub(crate) fn recorder() -> &'static Kinquest {
     static RECORDER: LazyLock<(Kinquest, Collector)> = LazyLock::new(|| {
         let plane = ControlPlane::shared();
         let kinquest = Kinquest::new().on(plane);
@@ -58,7 +58,7 @@ fn why(object: &Value, format: &str) -> kinquest_testkit::Output {
 
 /// Waits until the verdict on an object is of the kind that is wanted.
 #[track_caller]
-fn verdict(object: &Value, what: &str, is_wanted: impl Fn(&Value) -> bool) -> Value {
+pub(crate) fn verdict(object: &Value, what: &str, is_wanted: impl Fn(&Value) -> bool) -> Value {
     until(&format!("{} {what}", object.target()), || {
         Some(why(object, "json"))
             .filter(|output| output.code == 0)

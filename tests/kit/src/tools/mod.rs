@@ -1,9 +1,10 @@
 //! Finds the programs that tests need, and installs those that are missing into the user's cache.
 //!
 //! A program that is already there is used. Otherwise micromamba installs it from conda-forge, and
-//! without micromamba it comes from its makers' own release downloads.
+//! without micromamba it comes from its makers' own release downloads. Python programs come from PyPI.
 
 mod debian;
+mod pypi;
 mod releases;
 
 use std::env;
@@ -21,6 +22,7 @@ const KUBERNETES_RELEASES: [&str; 2] = ["1.34.3", "1.29.4"];
 const HELM: &str = "4.2.0";
 const DUCKDB: &str = "1.5.1";
 const SEAWEEDFS: &str = "4.18";
+const KOPF: &str = "1.45.2";
 
 /// The Kubernetes release under test: `KINQUEST_TEST_K8S`, as `1.29` or `1.29.4`.
 pub fn kubernetes_version() -> String {
@@ -65,6 +67,11 @@ pub fn weed() -> PathBuf {
     tool("weed", "seaweedfs", SEAWEEDFS, releases::seaweedfs(SEAWEEDFS))
 }
 
+/// kopf, which runs operators that are written in Python.
+pub fn kopf() -> PathBuf {
+    pypi::program("kopf", KOPF)
+}
+
 /// The first of these programs on `PATH`, for those that only the system's package manager can install.
 /// As root on Debian, which is how containers and CI machines run, a missing one is installed.
 #[track_caller]
@@ -98,6 +105,31 @@ fn cache() -> PathBuf {
     env::var_os("XDG_CACHE_HOME").map_or_else(in_home, PathBuf::from)
 }
 
+/// The `bin` folder of `prefix`, which `fill` is asked to make unless `program` is already in it.
+fn install_once(prefix: &Path, program: &str, fill: impl FnOnce(&Path) -> Result<()>) -> Result<PathBuf> {
+    let bin = prefix.join("bin");
+    // A prefix cannot be built elsewhere and moved, so a marker tells of an interrupted install.
+    let unfinished = prefix.with_added_extension("unfinished");
+    let is_installed = || bin.join(program).exists() && !unfinished.exists();
+    if is_installed() {
+        return Ok(bin);
+    }
+    fs::create_dir_all(prefix.parent().context("the cache has no folder")?)?;
+    let lock = File::create(prefix.with_added_extension("lock"))?;
+    lock.lock()?;
+    if is_installed() {
+        return Ok(bin);
+    }
+    File::create(&unfinished)?;
+    if prefix.exists() {
+        fs::remove_dir_all(prefix)?;
+    }
+    eprintln!("installing {program} in {}", prefix.display());
+    fill(&bin)?;
+    fs::remove_file(unfinished)?;
+    Ok(bin)
+}
+
 struct Package {
     prefix: PathBuf,
     /// The one of its programs that shows it to be installed.
@@ -115,31 +147,11 @@ impl Package {
     }
 
     fn install(&self, micromamba: Option<&Path>) -> Result<PathBuf> {
-        let bin = self.prefix.join("bin");
-        // A conda prefix cannot be built elsewhere and moved, so a marker tells of an interrupted install.
-        let unfinished = self.prefix.with_added_extension("unfinished");
-        let is_installed = || bin.join(self.program).exists() && !unfinished.exists();
-        if is_installed() {
-            return Ok(bin);
-        }
-        fs::create_dir_all(self.prefix.parent().context("the cache has no folder")?)?;
-        let lock = File::create(self.prefix.with_added_extension("lock"))?;
-        lock.lock()?;
-        if is_installed() {
-            return Ok(bin);
-        }
-        File::create(&unfinished)?;
-        if self.prefix.exists() {
-            fs::remove_dir_all(&self.prefix)?;
-        }
-        eprintln!("installing {} in {}", self.program, self.prefix.display());
-        match micromamba {
-            Some(micromamba) => self.install_with(micromamba)?,
-            None => (self.downloads.iter().try_for_each(|download| download.install(&bin)))
-                .context("micromamba is not on PATH, and the makers' release download failed")?,
-        }
-        fs::remove_file(unfinished)?;
-        Ok(bin)
+        install_once(&self.prefix, self.program, |bin| match micromamba {
+            Some(micromamba) => self.install_with(micromamba),
+            None => (self.downloads.iter().try_for_each(|download| download.install(bin)))
+                .context("micromamba is not on PATH, and the makers' release download failed"),
+        })
     }
 
     fn install_with(&self, micromamba: &Path) -> Result<()> {

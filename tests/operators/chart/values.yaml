@@ -1,0 +1,2 @@
+storage: true
+flags: true
