@@ -93,10 +93,22 @@ finalizers:
     handler: the snapshot controller
     waitsFor: a restore from the snapshot to finish
     leaks: the restore may fail
+  - name: provisioner.storage.kubernetes.io/volumesnapshot-as-source-protection
+    handler: the CSI driver's provisioner
+    waitsFor: the volumes that are being made from the snapshot to be provisioned
+    leaks: the restore may fail, and a half-made disk may be left behind
+  - name: provisioner.storage.kubernetes.io/cloning-protection
+    handler: the CSI driver's provisioner
+    waitsFor: the clones of the claim to be provisioned
+    leaks: the cloning may fail
   - name: snapshot.storage.kubernetes.io/volumesnapshot-bound-protection
     handler: the snapshot controller
-    waitsFor: its VolumeSnapshotContent to be deleted (probably)
+    waitsFor: its VolumeSnapshotContent to go, if that has the deletion policy Delete
     leaks: the snapshot may be left in the storage backend
+  - name: snapshot.storage.kubernetes.io/volumesnapshot-in-group-protection
+    handler: the snapshot controller
+    waitsFor: its VolumeGroupSnapshot to be deleted
+    leaks: the group snapshot loses a member
   - name: snapshot.storage.kubernetes.io/volumesnapshotcontent-bound-protection
     handler: the CSI driver's snapshotter
     waitsFor: the snapshot's deletion by the storage backend (probably)

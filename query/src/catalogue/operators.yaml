@@ -5,24 +5,26 @@ finalizers:
   - name: resources-finalizer.argocd.argoproj.io*
     handler: Argo CD's application controller
     accounts: ["system:serviceaccount:*:*argocd-application-controller*"]
-    waitsFor: the Application's resources to be deleted
-    waitsOn: [{by: listed}]
-    leaks: its workloads may keep running unmanaged
+    waitsFor: an Application's resources, or an AppProject's Applications, to go
+    waitsOn: [{by: listed}, {by: referrer, of: AppProject, kind: Application}]
+    leaks: an Application's workloads keep running unmanaged, and an AppProject's Applications can be neither synced nor cleaned up
   - name: pre-delete-finalizer.argocd.argoproj.io*
     handler: Argo CD's application controller
-    waitsFor: its pre-delete hooks to finish (probably)
-    leaks: the hooks may be skipped
+    accounts: ["system:serviceaccount:*:*argocd-application-controller*"]
+    waitsFor: its pre-delete hooks to finish and be cleaned up
+    leaks: the hooks are skipped, or their objects left behind
   - name: post-delete-finalizer.argocd.argoproj.io*
     handler: Argo CD's application controller
-    waitsFor: its post-delete hooks to finish (probably)
-    leaks: the hooks may be skipped
+    accounts: ["system:serviceaccount:*:*argocd-application-controller*"]
+    waitsFor: its post-delete hooks to finish and be cleaned up
+    leaks: the hooks are skipped, or their objects left behind
   - name: argocd.argoproj.io/hook-finalizer
     handler: Argo CD's application controller
     waitsFor: the hook's result to be observed (probably)
     leaks: the sync may miss the hook's result
   - name: finalizers.fluxcd.io
     handler: the Flux controller for this kind
-    waitsFor: what it applied to be pruned, or perhaps a release or an artifact to be removed
+    waitsFor: a Kustomization's objects to be pruned or a HelmRelease to be uninstalled, unless it is suspended, or probably a source's artifact to be removed
     waitsOn: []
     leaks: applied objects or a Helm release may be left behind
   - name: operators.coreos.com/csv-cleanup
@@ -47,32 +49,53 @@ finalizers:
     leaks: resources that use it may be unable to finish their own deletion
   - name: composite.apiextensions.crossplane.io
     handler: Crossplane
-    waitsFor: its composed resources to go (probably)
-    leaks: composed resources may be left behind or go out of order
+    waitsFor: Crossplane to see the deletion, and for none of its composed resources
+    waitsOn: []
+    leaks: its composed resources still go, since the garbage collector deletes them
   - name: finalizer.apiextensions.crossplane.io
     handler: Crossplane
-    waitsFor: the claim's composite resource to go (probably)
-    leaks: the composite resource may be left behind
+    waitsFor: the claim's composite to be deleted and, only if compositeDeletePolicy is Foreground, to go
+    waitsOn: []
+    leaks: a composite that has not been deleted yet is left behind, with all that it composes
   - name: usage.apiextensions.crossplane.io
     handler: Crossplane
-    waitsFor: the using resource to go (probably)
-    leaks: a resource may be deleted while another uses it
+    waitsFor: the using resource to go, if the Usage is part of a composition
+    waitsOn: []
+    leaks: the used resource can be deleted while it is in use
+  - name: defined.apiextensions.crossplane.io
+    handler: Crossplane
+    waitsFor: every composite of the kind that it defines to go
+    leaks: composites may be left with no controller
+  - name: offered.apiextensions.crossplane.io
+    handler: Crossplane
+    waitsFor: every claim of the kind that it offers to go
+    leaks: claims may be left with no controller
   - name: cluster.cluster.x-k8s.io
     handler: Cluster API's cluster controller
-    waitsFor: its machines, control plane and infrastructure to go (probably)
+    waitsFor: its workers, then its control plane and then its infrastructure to go
     leaks: machines and networks may be left behind
+  - name: cluster.x-k8s.io/machinedeployment
+    handler: Cluster API's MachineDeployment controller
+    waitsFor: its MachineSets to go
+    waitsOn: [{by: dependent, kind: MachineSet}]
+    leaks: the Cluster may be torn down before these machines have gone
+  - name: cluster.x-k8s.io/machineset
+    handler: Cluster API's MachineSet controller
+    waitsFor: its Machines to go
+    waitsOn: [{by: dependent, kind: Machine}]
+    leaks: its owner may go before these machines have
   - name: machine.cluster.x-k8s.io
     handler: Cluster API's machine controller
-    waitsFor: the node to be drained, and probably its infrastructure to go
+    waitsFor: its hooks, the drain of its node and the detachment of its volumes, and then its infrastructure and bootstrap objects to go
     leaks: the machine may keep running
   - name: kubeadm.controlplane.cluster.x-k8s.io
     handler: Cluster API's kubeadm control plane controller
-    waitsFor: its machines to go (probably)
+    waitsFor: the cluster's workers and then its own machines to go
     leaks: machines and etcd members may be left behind
   - name: karpenter.sh/termination
     handler: Karpenter
     accounts: ["system:serviceaccount:*:karpenter"]
-    waitsFor: the node to be drained, and probably its instance to be terminated
+    waitsFor: the node to be drained, its volumes to be detached and its instance to be terminated
     waitsOn: [{by: drain, of: Node}, {by: reference, of: NodeClaim, kind: Node}]
     leaks: the instance may keep running
   - name: karpenter.k8s.aws/termination
@@ -95,11 +118,12 @@ finalizers:
     leaks: security groups are left behind, and load balancers and target groups may be too
   - name: elbv2.k8s.aws/resources
     handler: the AWS Load Balancer Controller
-    waitsFor: the cleanup of its AWS resources
+    waitsFor: its targets and security group rules to be removed
+    waitsOn: []
     leaks: targets and security group rules may be left behind
   - name: finalizers.*.services.k8s.aws*
-    handler: an AWS Controllers for Kubernetes controller (probably)
-    waitsFor: the AWS resource to be deleted (probably)
+    handler: the AWS Controllers for Kubernetes controller of that service
+    waitsFor: the AWS resource to be deleted, unless its deletion policy retains it
     leaks: the AWS resource may be left behind
   - name: cnrm.cloud.google.com/finalizer
     handler: Config Connector
@@ -110,7 +134,7 @@ finalizers:
     waitsFor: a decision on whether to abandon the cloud resource (probably)
     leaks: an uninstall may delete the Google Cloud resource
   - name: serviceoperator.azure.com/finalizer
-    handler: Azure Service Operator (probably)
+    handler: Azure Service Operator
     waitsFor: the Azure resource to be deleted (probably)
     leaks: the Azure resource may be left behind
   - name: kubevirt.io/virtualMachineControllerFinalize
@@ -141,17 +165,19 @@ finalizers:
     leaks: replica data may be left on the nodes
   - name: restores.velero.io/external-resources-finalizer
     handler: Velero
-    waitsFor: the restore's stored files to be removed (probably)
+    waitsFor: the restore's stored files to be removed
+    waitsOn: []
     leaks: files may be left in the object store
   - name: velero.io/data-upload-download-finalizer
     handler: Velero
-    waitsFor: the transfer to be cancelled (probably)
+    waitsFor: the transfer to be cancelled
     leaks: temporary pods and claims may be left behind
 
   # Databases and queues
   - name: cnpg.io/deleteDatabase
-    handler: CloudNativePG
-    waitsFor: the database's reclaim policy to be applied (probably)
+    handler: CloudNativePG's instance manager or, once the Cluster has gone, its operator
+    waitsFor: the database to be dropped, if its reclaim policy is delete
+    waitsOn: []
     leaks: the database may stay in PostgreSQL
   - name: cnpg.io/deletePublication
     handler: CloudNativePG
@@ -161,26 +187,44 @@ finalizers:
     handler: CloudNativePG
     waitsFor: the subscription's reclaim policy to be applied (probably)
     leaks: the subscription and its replication slot may be left behind
+  - name: cnpg.io/cleanupPlugin
+    handler: the CloudNativePG operator in the Service's namespace
+    waitsFor: the operator to forget the plugin
+    waitsOn: []
+    leaks: a running operator may keep the plugin registered until it restarts
   - name: percona.com/delete-pvc
     handler: the Percona PostgreSQL operator
-    waitsFor: the cluster's claims to be removed
-    leaks: the claims may be left behind
+    waitsFor: the deletes of the cluster's claims and its users' Secrets to be accepted
+    waitsOn: []
+    leaks: those claims and Secrets are left behind
   - name: percona.com/delete-ssl
-    handler: the Percona PostgreSQL operator
-    waitsFor: the cluster's TLS Secrets to be removed
-    leaks: the Secrets may be left behind
+    handler: the Percona operator for this kind of cluster
+    waitsFor: the deletes of the cluster's TLS Secrets, and for XtraDB its Issuers and Certificates, to be accepted
+    waitsOn: []
+    leaks: those objects may be left behind
   - name: percona.com/delete-backups
     handler: the Percona PostgreSQL operator
-    waitsFor: the cluster's backups to be removed
-    leaks: the backups may be left behind
+    waitsFor: pgBackRest to erase the backups, which needs a running database pod
+    waitsOn: []
+    leaks: the backups stay in their repositories
+  - name: internal.percona.com/stop-watchers
+    handler: the Percona PostgreSQL operator
+    waitsFor: percona.com/delete-pvc and percona.com/delete-ssl to finish, and then the operator to stop watching the cluster
+    waitsOn: []
+    leaks: the operator may watch for the cluster until it restarts
   - name: postgres-operator.crunchydata.com/finalizer
-    handler: the Crunchy PostgreSQL operator
-    waitsFor: the cluster to shut down in order (probably)
+    handler: the Crunchy or Percona PostgreSQL operator
+    waitsFor: the cluster's instances to stop, and Patroni's objects to be deleted
     leaks: coordination objects may be left behind
   - name: cluster.kubeblocks.io/finalizer
     handler: KubeBlocks
-    waitsFor: the cluster's components to be removed
+    waitsFor: a Cluster's components and then its other objects to go, which never begins while terminationPolicy is DoNotTerminate
     waitsOn: [{by: dependent, of: Cluster, kind: Component}]
+    leaks: workloads and claims may be left behind
+  - name: component.kubeblocks.io/finalizer
+    handler: KubeBlocks
+    waitsFor: a Component's workloads and then its other objects to go
+    waitsOn: [{by: dependent, of: Component, kind: InstanceSet}]
     leaks: workloads and claims may be left behind
   - name: finalizer.clickhouseinstallation.altinity.com
     handler: the ClickHouse operator
@@ -206,7 +250,8 @@ finalizers:
     leaks: DNS records or solver objects may be left behind
   - name: externalsecrets.external-secrets.io/externalsecret-cleanup
     handler: External Secrets Operator
-    waitsFor: the Secrets that it manages to be removed (probably)
+    waitsFor: the delete of the Secret that it owns to be accepted, if its deletionPolicy is Delete
+    waitsOn: []
     leaks: a Secret may be left in the cluster
   - name: pushsecret.externalsecrets.io/finalizer
     handler: External Secrets Operator
@@ -230,7 +275,7 @@ finalizers:
     leaks: the workload may stay at its current scale
   - name: kueue.x-k8s.io/resource-in-use
     handler: Kueue
-    waitsFor: every use of it to end (probably)
+    waitsFor: every use of it to end, such as a ClusterQueue's admitted workloads or a ResourceFlavor's ClusterQueues
     leaks: quota may be counted wrongly
   - name: ray.io/gcs-ft-redis-cleanup-finalizer
     handler: the KubeRay operator
@@ -238,7 +283,8 @@ finalizers:
     leaks: the cluster's data may be left in Redis
   - name: monitoring.coreos.com/status-cleanup
     handler: the Prometheus operator
-    waitsFor: its entries in other objects' status to be removed (probably)
+    waitsFor: its entries in other objects' status to be removed
+    waitsOn: []
     leaks: stale status entries may be left behind
   - name: apps.victoriametrics.com/finalizer
     handler: the VictoriaMetrics operator
@@ -256,5 +302,5 @@ finalizers:
     leaks: whatever the handler cleans up may be left behind
   - name: kopf.zalando.org/KopfFinalizerMarker
     handler: an operator built on Kopf
-    waitsFor: that operator's delete handlers to finish (probably)
+    waitsFor: that operator's delete handlers to finish
     leaks: whatever those handlers clean up may be left behind

@@ -57,7 +57,6 @@ pauseMarks:
   - {field: spec.paused, group: "*cluster.x-k8s.io"}
   - {annotation: argocd.argoproj.io/skip-reconcile, value: "true"}
   - {annotation: strimzi.io/pause-reconciliation, value: "true"}
-  - {annotation: cnpg.io/reconciliationLoop, value: disabled}
   - {label: rabbitmq.com/pauseReconciliation, value: "true"}
   - {annotation: eck.k8s.elastic.co/managed, value: "false"}
   - {field: spec.suspend, group: "*.toolkit.fluxcd.io"}
