@@ -10,13 +10,16 @@ use kinquest_process::{Signals, usage};
 use kinquest_store::Store;
 
 use crate::redactor;
+use crate::verdicts::Making;
 
-/// `meanwhile` runs for as long as the import does, as to show its progress.
+/// `meanwhile` runs for as long as the import does, as to show its progress. A signal during the `making` of
+/// verdicts only leaves the rest of them to be made later.
 pub fn run(
     db: &Path,
     paths: &[PathBuf],
     redact: &[SecretPath],
     options: Options,
+    making: Option<Making>,
     meanwhile: impl Future<Output = Infallible>,
 ) -> anyhow::Result<Summary> {
     let inputs = Input::checked(paths)?;
@@ -34,6 +37,9 @@ pub fn run(
                 Err(usage("interrupted").hint("what was stored is kept; run the same command again for the rest").into())
             }
         };
+        if let Some(making) = making.filter(|_| summary.as_ref().is_ok_and(Summary::recognised_any)) {
+            tokio::select! { () = making.in_store(&store) => {}, _ = signals.next() => {} }
+        }
         let closed = store.close().await;
         summary.and_then(|summary| Ok(closed.map(|()| summary)?))
     })?;

@@ -7,6 +7,7 @@ pub mod collect;
 pub mod import;
 pub mod serving;
 pub mod suite;
+pub mod verdicts;
 
 use std::path::Path;
 use std::sync::Arc;

@@ -21,6 +21,6 @@ pub use catalogue::load_catalogue;
 pub use confined::{Confined, answer_confined};
 pub use local::Local;
 pub use naming::{Naming, Target};
-pub use origin::Origin;
+pub use origin::{Origin, named_path};
 pub use place::Place;
 pub use served::format_for_server;

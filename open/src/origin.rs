@@ -26,6 +26,15 @@ pub struct Origin {
     pub note: Note,
 }
 
+/// Reads `[CLUSTER=]PATH`. A file with `=` in its name wins.
+pub fn named_path(path: &Path) -> (Option<&str>, &Path) {
+    let named = path.to_str().and_then(|text| text.split_once('='));
+    match named.filter(|(name, _)| !name.is_empty() && !path.exists() && !archive::is_archive(path)) {
+        Some((name, path)) => (Some(name), path.as_ref()),
+        None => (None, path),
+    }
+}
+
 impl Origin {
     /// The server, where one was named. It blocks, so call it outside async code.
     pub fn remote(&self) -> anyhow::Result<Option<Remote>> {
@@ -91,15 +100,12 @@ impl Origin {
         Ok(Local::store(extract, catalogue).export(&question)?)
     }
 
-    /// A source for each `[CLUSTER=]PATH`, or else for the place. A file with `=` in its name wins.
+    /// A source for each `[CLUSTER=]PATH`, or else for the place.
     pub fn sql_sources(&self, paths: &[PathBuf]) -> anyhow::Result<Vec<Source>> {
         let at = |path: &Path| self.sql_source(&Place(Some(path.to_owned())));
-        let open = |path: &PathBuf| {
-            let named = path.to_str().and_then(|text| text.split_once('='));
-            match named.filter(|(name, _)| !name.is_empty() && !path.exists() && !archive::is_archive(path)) {
-                Some((name, path)) => Ok(at(path.as_ref())?.named(name)),
-                None => at(path),
-            }
+        let open = |path: &PathBuf| match named_path(path) {
+            (Some(name), path) => Ok(at(path)?.named(name)),
+            (None, path) => at(path),
         };
         if paths.is_empty() {
             Ok(vec![self.sql_source(&self.place)?])

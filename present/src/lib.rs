@@ -10,6 +10,7 @@
 pub mod answers;
 pub mod document;
 pub mod folding;
+pub mod following;
 pub mod html;
 pub mod junit;
 pub mod markdown;

@@ -10,7 +10,7 @@ use kinquest_daemon::import;
 use kinquest_model::Time;
 
 use crate::error::usage;
-use crate::flags::{DbArgs, RedactionArgs, When};
+use crate::flags::{CatalogueArgs, DbArgs, RedactionArgs, When};
 use crate::render::{self, OutputArgs};
 
 /// Read audit logs, dumps and controller logs into a store
@@ -44,6 +44,13 @@ pub struct Args {
     #[arg(long)]
     same_cluster: bool,
 
+    /// Leave the kept verdicts for later, as when more imports follow
+    #[arg(long)]
+    no_verdicts: bool,
+
+    #[command(flatten)]
+    catalogue: CatalogueArgs,
+
     #[command(flatten)]
     redaction: RedactionArgs,
 
@@ -63,9 +70,10 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         same_cluster: args.same_cluster,
         ..Options::default()
     };
+    let making = (!args.no_verdicts).then(|| args.catalogue.load()).transpose()?.map(render::making_verdicts);
     let progress = options.progress.clone();
     let summary =
-        import::run(&args.db.path(), &args.paths, &args.redaction.redact, options, show(&progress))?;
+        import::run(&args.db.path(), &args.paths, &args.redaction.redact, options, making, show(&progress))?;
     let db = args.db.chosen();
     args.output.format.print(&summary, |page, summary| render::imported(page, summary, db.as_deref()))?;
     if let Some(refusal) = summary.refused.first() {

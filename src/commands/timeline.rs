@@ -3,9 +3,14 @@
 use std::process::ExitCode;
 
 use kinquest_model::question::{ObjectQuestion, TimelineQuestion};
+use kinquest_present::following::{Followed, timeline_rows};
 
+use crate::error::usage;
 use crate::flags::{RangeArgs, SourceArgs, Target, TargetArgs, When};
-use crate::render::OutputArgs;
+use crate::render::{OutputArgs, follow};
+
+/// Of the last two minutes, which is what `--follow` asks for.
+const MOST_AT_ONCE: u32 = 10_000;
 
 /// List what happened to an object's family, or all that one identity did, in order
 ///
@@ -27,6 +32,10 @@ pub struct Args {
     #[arg(long, value_name = "COUNT", value_parser = clap::value_parser!(u32).range(1..))]
     limit: Option<u32>,
 
+    /// Go on to print entries as they come; in JSON, a line for each
+    #[arg(short, long, conflicts_with_all = ["at", "until"])]
+    follow: bool,
+
     #[command(flatten)]
     output: OutputArgs,
 
@@ -43,11 +52,28 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     } else {
         args.target.resolve(&*answers)?
     };
-    let ask = |asked: &ObjectQuestion| {
-        let ObjectQuestion { object, namespace, uid, at, .. } = asked.clone();
-        let (actor, limit) = (args.actor.clone(), args.limit);
+    let ask = |asked: &ObjectQuestion, since, limit| {
+        let (ObjectQuestion { object, namespace, uid, at, .. }, actor) = (asked.clone(), args.actor.clone());
         answers.timeline(&TimelineQuestion { object, namespace, uid, at, actor, since, until, limit })
     };
-    args.output.format.print_each(&target, ask, kinquest_present::answers::timeline)?;
+    let (format, present) = (args.output.format, kinquest_present::answers::timeline);
+    match (&target, args.follow) {
+        (_, false) => drop(format.print_each(&target, |asked| ask(asked, since, args.limit), present)?),
+        (Target::Selected(_), true) => {
+            return Err(usage("--follow takes one object, a namespace or an actor").into());
+        }
+        (Target::One(asked), true) => {
+            let first = ask(asked, since, args.limit)?;
+            format.stream(&first.entries, |detail| present(&first, detail))?;
+            let mut followed = Followed::after(&first);
+            let next = || {
+                ask(asked, followed.since().max(since), Some(MOST_AT_ONCE)).map(|it| (followed.news(&it), it))
+            };
+            follow(next, |(news, whole)| match news.is_empty() {
+                true => Ok(()),
+                false => format.stream(&news, |detail| timeline_rows(&whole, &news, detail)),
+            })?;
+        }
+    }
     Ok(ExitCode::SUCCESS)
 }

@@ -1,13 +1,17 @@
 //! Prints answers: as text for people, or as JSON and YAML for programs.
 
+mod following;
 mod imported;
+mod progress;
 
+pub use following::follow;
 pub use imported::imported;
 use kinquest_model::AnswerError;
 use kinquest_model::question::ObjectQuestion;
 pub use kinquest_present::terminal::*;
 pub use kinquest_present::words::{counted, period};
 use kinquest_present::{Detail, Document};
+pub use progress::making_verdicts;
 use serde::Serialize;
 
 use crate::flags::Target;

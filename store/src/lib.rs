@@ -25,7 +25,7 @@ mod writer;
 pub use backup::backup;
 pub use error::{Error, Result};
 pub use file::{has_collector, is_store};
-pub use kept::{Backlog, Keeper, Tally};
+pub use kept::{Backlog, Keeper, Tally, lacks_verdicts};
 pub use leftovers::remove_temporary_stores;
 pub use log::{Block, Entry, Head};
 pub use reader::{Pages, Reader, RequestRow, Scan};

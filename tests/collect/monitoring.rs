@@ -46,14 +46,12 @@ fn metrics_count_a_stall_and_name_nothing_in_the_cluster() {
 }
 
 #[test]
-#[cfg(target_os = "linux")]
-fn a_count_that_needs_too_much_memory_is_given_up_and_recording_goes_on() {
+fn with_no_checks_it_keeps_no_verdicts_and_records() {
     let plane = ControlPlane::shared();
     let (namespace, kinquest) = (plane.namespace("counts"), Kinquest::new().on(plane));
-    let collector = kinquest.collect(&["--include=cm,clusterroles", "--check-every=1s", "--check-max-mib=1"]);
-    until("a count to be given up", || collector.log().contains("raise --check-max-mib"));
-    assert!(collector.metric("kinquest_check_failures_total") > Some(0.0));
+    let collector = kinquest.collect(&["--include=cm", "--check-every=0s", "--check-max-mib=1"]);
     Recorded::by(&kinquest).wait_for(&plane.admin().create(&namespace.config_map("after")));
+    assert_eq!(collector.metric("kinquest_stalled_objects"), None);
     collector.stop();
 }
 

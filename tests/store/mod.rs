@@ -4,6 +4,7 @@ mod compatibility;
 mod files;
 mod redacting;
 mod retention;
+mod verdicts;
 mod views;
 
 use std::path::Path;

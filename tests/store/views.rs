@@ -7,10 +7,12 @@ use super::compatibility::rebuilt_fixture;
 use super::sqlite3;
 
 /// Each view, with an order that leaves no ties, and how many milliseconds its times may be off.
-const VIEWS: [(&str, &str, i64); 3] = [
+const VIEWS: [(&str, &str, i64); 5] = [
     ("objects", "uid", 1000),
     ("revisions", "uid, coalesce(resource_version, ''), change", 1),
     ("requests", "verb, coalesce(name, ''), time", 1),
+    ("deletions", "uid", 1),
+    ("finalizers", "uid, finalizer", 1),
 ];
 
 /// SQLite has no booleans, and the views' times are coarser.

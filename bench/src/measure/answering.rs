@@ -61,7 +61,11 @@ pub fn growth(bench: &Bench) -> Result<()> {
     let larger = Kinquest::new();
     std::fs::copy(smaller.db(), larger.db())?;
     // Through a pipe, because as a file it would take some 60 GB.
-    let mut import = larger.command(&["import", "-"]).stdin(Stdio::piped()).stdout(Stdio::null()).spawn()?;
+    let mut import = larger
+        .command(&["import", "--no-verdicts", "-"])
+        .stdin(Stdio::piped())
+        .stdout(Stdio::null())
+        .spawn()?;
     let mut pipe = import.stdin.take().context("no pipe")?;
     bench.recording.write_audit_log(*records..10 * records, &mut pipe)?;
     let memory = Amount::Bytes(process::peak_memory(import.id())?);

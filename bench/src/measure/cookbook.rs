@@ -3,7 +3,7 @@
 use std::process::Command;
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use kinquest_testkit::{Kinquest, tools};
 
 use super::Bench;
@@ -15,19 +15,25 @@ const SQLITE: &str = include_str!("../../queries/sqlite.sql");
 const SQLITE_LOAD: &str = include_str!("../../queries/sqlite-load.sql");
 const DUCKDB: &str = include_str!("../../queries/duckdb.sql");
 const TIME_TO_START: Duration = Duration::from_millis(50);
+const YARDSTICK: &str = "Writes by the minute";
 const TABLE_FUNCTIONS: [&str; 3] = ["timeline(", "family(", "state_at("];
 
 /// A query on revisions runs on what each recorder made of the same watch, and any other on the same
-/// audit log. Plain has no verdicts, so the queries on those stand alone.
+/// audit log. Plain has no verdicts, so the queries on those are set beside a scan of the requests.
 pub fn on_a_store(bench: &Bench) -> Result<()> {
     let sqlite = tools::on_path(&["sqlite3"], "install SQLite's command-line shell");
     let ((watched, plain), imported) = (bench.flooded()?, &bench.imported()?.home);
     imported.write("load.sql", SQLITE_LOAD);
     process::once(imported.program(&sqlite).args(["-bail", "plain.db", ".read load.sql"]))?;
-    for (title, query) in cookbook()? {
+    let (cookbook, _) = (cookbook()?, bench.kept()?);
+    let (_, scan) =
+        cookbook.iter().find(|(title, _)| title == YARDSTICK).context("the cookbook has no yardstick")?;
+    let scan = (YARDSTICK, Amount::Time(ours(imported, "kinquest.db", scan)?.time));
+    for (title, query) in cookbook {
         let measure = format!("Store: {title}");
         let Some(theirs) = section(SQLITE, &title) else {
-            report::alone(&measure, Amount::Time(ours(imported, "kinquest.db", &query)?.time));
+            let time = Amount::Time(ours(imported, "kinquest.db", &query)?.time);
+            report::beside(&measure, time, scan, Target::AtMost(2.0));
             continue;
         };
         let (home, plain) = match theirs.contains("FROM requests") {
@@ -43,7 +49,7 @@ pub fn on_a_store(bench: &Bench) -> Result<()> {
 }
 
 pub fn on_an_archive(bench: &Bench) -> Result<()> {
-    let home = &bench.imported()?.home;
+    let (home, _) = (&bench.imported()?.home, bench.kept()?);
     let written = process::once(&mut home.command(&["archive", "archive", "--cluster", "bench"]))?;
     report::alone("Writing the archive", Amount::Time(written.time));
     for (title, query) in cookbook()? {

@@ -22,7 +22,7 @@ const DUCKDB_LOAD: &str = "
         requestReceivedTimestamp: 'TIMESTAMP', stageTimestamp: 'TIMESTAMP'
     })";
 
-/// A folder with an audit log and the store that it was imported into.
+/// A folder with an audit log and the store that it was imported into, as yet without verdicts.
 pub struct Imported {
     pub home: Kinquest,
     pub records: u64,
@@ -37,7 +37,7 @@ impl Imported {
         let mut file = File::create(home.path(LOG))?;
         recording.write_audit_log(0..records, &mut file)?;
         file.sync_all()?;
-        let time = process::once(&mut home.command(&["import", LOG]))?.time;
+        let time = process::once(&mut home.command(&["import", "--no-verdicts", LOG]))?.time;
         let stored = home.json(&["status"])["requests"].as_u64();
         ensure!(stored == Some(records), "{stored:?} of {records} records were imported");
         Ok(Imported { home, records, time })

@@ -3,6 +3,7 @@
 mod answering;
 mod cookbook;
 mod importing;
+mod keeping;
 mod parse_only;
 pub mod recorder;
 mod size;
@@ -12,6 +13,7 @@ use std::cell::OnceCell;
 
 use anyhow::Result;
 use importing::Imported;
+use keeping::Kept;
 use kinquest_testkit::Kinquest;
 use recorder::{Recorded, Recorder};
 
@@ -30,6 +32,10 @@ pub enum Measure {
     Memory,
     /// Loading an audit log
     Import,
+    /// Making the kept verdicts, and their size
+    Verdicts,
+    /// From a stall's threshold to its finding
+    Findings,
     /// The cookbook's SQL on a store
     Sql,
     /// The cookbook's SQL on an archive
@@ -45,13 +51,14 @@ pub struct Bench {
     scale: f64,
     flooded: OnceCell<(Recorded, Recorded)>,
     imported: OnceCell<Imported>,
+    kept: OnceCell<Kept>,
     large: OnceCell<Imported>,
 }
 
 impl Bench {
     pub fn new(recording: RecordedTraffic, scale: f64) -> Bench {
-        let (flooded, imported, large) = Default::default();
-        Bench { recording, scale, flooded, imported, large }
+        let (flooded, imported, kept, large) = Default::default();
+        Bench { recording, scale, flooded, imported, kept, large }
     }
 
     pub fn measure(&self, measure: Measure) -> Result<()> {
@@ -61,6 +68,8 @@ impl Bench {
             Measure::Size => size::size(self),
             Measure::Memory => watching::memory(self),
             Measure::Import => importing::import(self),
+            Measure::Verdicts => keeping::verdicts(self),
+            Measure::Findings => keeping::promptness(self),
             Measure::Sql => cookbook::on_a_store(self),
             Measure::Archive => cookbook::on_an_archive(self),
             Measure::Why => answering::why(self),
@@ -84,6 +93,11 @@ impl Bench {
 
     fn imported(&self) -> Result<&Imported> {
         made_once(&self.imported, || Imported::new(&self.recording, self.scaled(200_000)))
+    }
+
+    /// Gives the imported store its verdicts.
+    fn kept(&self) -> Result<&Kept> {
+        made_once(&self.kept, || Kept::make(&self.imported()?.home))
     }
 
     fn large(&self) -> Result<&Imported> {

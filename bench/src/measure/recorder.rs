@@ -57,7 +57,7 @@ impl Recorder {
 
     fn start(self, home: &Kinquest) -> Result<Process> {
         if self == Recorder::Kinquest {
-            // With --listen, as it is deployed: that also runs `stuck` and `check` for the metrics.
+            // As it is deployed, keeping verdicts and serving metrics.
             return Ok(home.spawn(&["collect", "--listen", &free_address()]));
         }
         let program = env::current_exe()?.with_file_name("plain-recorder");

@@ -21,7 +21,7 @@ pub fn size(bench: &Bench) -> Result<()> {
     for (level, log, target) in [("with bodies", full, 20.0), ("at Metadata level", &metadata, 7.0)] {
         let home = Kinquest::new();
         home.write("audit.log", log);
-        process::once(&mut home.command(&["import", "audit.log"]))?;
+        process::once(&mut home.command(&["import", "--no-verdicts", "audit.log"]))?;
         compare(
             &format!("Store of {} audit records {level}", log.lines().count()),
             &home,

@@ -10,14 +10,14 @@ use crate::replay::Load;
 use crate::report::{self, Amount, Target};
 
 const MOST_LATENCY: Duration = Duration::from_millis(250);
-const MOST_MEMORY: u64 = 150_000_000;
+const MOST_MEMORY: u64 = 200_000_000;
 const CRDS: u64 = 500;
 
 pub fn throughput(bench: &Bench) -> Result<()> {
     let (load, (ours, plain)) = (bench.flood(), bench.flooded()?);
     let rate = |time: Duration| Amount::PerSecond(load.revisions as f64 / time.as_secs_f64());
     let measure = format!("Recording {} revisions", load.revisions);
-    report::beside(&measure, rate(ours.duration()), ("plain", rate(plain.duration())), Target::AtLeast(2.0));
+    report::beside(&measure, rate(ours.duration()), ("plain", rate(plain.duration())), Target::AtLeast(3.0));
     let limit = rate(parse_only::watches(&bench.recording, load)?);
     report::beside("The same", rate(ours.duration()), ("parse-only", limit), Target::None);
     let [our_time, plain_time] = [ours, plain].map(|it| Amount::Time(it.processor_time));
@@ -42,8 +42,13 @@ pub fn latency(bench: &Bench) -> Result<()> {
 
 pub fn memory(bench: &Bench) -> Result<()> {
     let peak = |objects| -> Result<Amount> {
-        let load =
-            Load { objects, crds: bench.scaled(CRDS), revisions: bench.scaled(10_000), rate: Some(1000) };
+        let load = Load {
+            objects,
+            crds: bench.scaled(CRDS),
+            revisions: bench.scaled(10_000),
+            rate: Some(1000),
+            stalls: 0,
+        };
         Ok(Amount::Bytes(Recorder::Kinquest.record(&bench.recording, load)?.peak_memory))
     };
     let (few, many) = (bench.scaled(15_000), bench.scaled(150_000));

@@ -10,6 +10,8 @@ use crate::recording::{Event, RecordedTraffic, Template, VERSIONS_PER_COPY};
 
 /// The share of the listed objects that are custom resources, where there are CRDs.
 const CUSTOM_SHARE: f64 = 0.2;
+/// The kind of the objects that stall.
+pub const STALL: &str = "Stall";
 
 #[derive(Clone, Copy, Debug, Default, clap::Args)]
 pub struct Load {
@@ -28,6 +30,10 @@ pub struct Load {
     /// Changes a second [default: as fast as they are read]
     #[arg(long, value_parser = clap::value_parser!(u32).range(1..))]
     pub rate: Option<u32>,
+
+    /// How many more objects appear, ten a second, that are Terminating and stay so
+    #[arg(skip)]
+    pub stalls: u64,
 }
 
 pub struct Cluster {
@@ -72,6 +78,7 @@ impl Cluster {
             resource.listed = ((load.objects - custom) * weight(resource)).div_ceil(total);
         }
         add_custom_resources(&mut resources, recording, load.crds, custom);
+        resources.extend((load.stalls > 0).then(|| Resource::new("bench.example.com/v1", STALL, true)));
         let copies = |it: &Resource| it.first_copy + it.listed.div_ceil(it.states.len().max(1) as u64);
         let first_copy = resources.values().map(copies).max().unwrap_or(0);
         let versions = recording.events.iter().map(|event| event.version).collect();

@@ -17,8 +17,9 @@ use axum::response::{IntoResponse, Response};
 use axum::serve::ListenerExt;
 use axum::{Json, Router};
 pub use cluster::Load;
-use cluster::{Cluster, Resource};
+use cluster::{Cluster, Resource, STALL};
 use futures::StreamExt;
+use kinquest_testkit::objects;
 use serde::Deserialize;
 use serde_json::json;
 use tokio::net::TcpListener;
@@ -28,6 +29,7 @@ use tokio::sync::SetOnce;
 use crate::recording::RecordedTraffic;
 
 const CHUNK_BYTES: usize = 64 << 10;
+pub const STALL_EVERY: Duration = Duration::from_millis(100);
 
 /// Serves until it is dropped. Watches are silent until [`Replay::start`].
 pub struct Replay {
@@ -164,6 +166,11 @@ impl Server {
     /// Waits for a resource's next change, and returns it with any others that are due.
     async fn next_chunk(&self, resource: &Resource, index: &mut u64) -> Vec<u8> {
         let (start, load) = (*self.started.wait().await, self.cluster.load);
+        if resource.kind == STALL && *index < load.stalls {
+            tokio::time::sleep_until((start + STALL_EVERY * *index as u32).into()).await;
+            *index += 1;
+            return stall(resource, *index, self.cluster.version_after(self.changes_so_far()));
+        }
         let Some(first) = self.cluster.change(resource, *index) else { return std::future::pending().await };
         if load.rate.is_some() {
             tokio::time::sleep_until((start + load.due(first.number)).into()).await;
@@ -179,4 +186,15 @@ impl Server {
         self.streamed_bytes.fetch_add(chunk.len() as u64, Ordering::Relaxed);
         chunk
     }
+}
+
+/// A watch event for an object that is made and stamped now.
+fn stall(resource: &Resource, number: u64, version: u64) -> Vec<u8> {
+    let (name, now) = (format!("stall-{number}"), objects::now());
+    let metadata = json!({
+        "name": name, "namespace": "stalls", "uid": name, "resourceVersion": version.to_string(),
+        "creationTimestamp": now, "deletionTimestamp": now, "finalizers": ["bench.example.com/hold"],
+    });
+    let object = json!({"apiVersion": resource.api_version, "kind": resource.kind, "metadata": metadata});
+    format!("{}\n", json!({"type": "ADDED", "object": object})).into_bytes()
 }

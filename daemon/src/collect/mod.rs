@@ -2,12 +2,12 @@
 
 mod archiving;
 mod context;
+mod keeping;
 mod pod_logs;
 mod probes;
 mod receivers;
 mod retention;
 mod running;
-mod survey;
 
 use std::net::SocketAddr;
 use std::path::PathBuf;
@@ -22,7 +22,6 @@ use kinquest_query::Catalogue;
 use kinquest_store::Retention;
 use kinquest_web::Backend;
 pub use receivers::Receivers;
-pub use survey::Surveying;
 
 use crate::serving::{Role, Site};
 
@@ -48,6 +47,14 @@ pub struct Settings {
     pub catalogue: Catalogue,
     pub surveying: Surveying,
     pub parts: Parts,
+}
+
+/// How the collector reaches verdicts.
+pub struct Surveying {
+    pub keeps_verdicts: bool,
+    pub stall_after: Duration,
+    /// The files that the catalogue was loaded from.
+    pub catalogues: Vec<PathBuf>,
 }
 
 /// What runs beside the watch.

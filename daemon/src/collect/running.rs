@@ -15,8 +15,8 @@ use tokio::time::{Instant, interval_at, sleep};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-use super::{Context, Settings, probes, survey};
-use crate::redactor;
+use super::{Context, Settings, keeping, probes};
+use crate::{redactor, verdicts};
 
 /// A head that was logged elsewhere lets `verify --head` show that the store was not rewritten since.
 const HEAD_INTERVAL: Duration = Duration::from_secs(5 * 60);
@@ -87,7 +87,9 @@ async fn record(
     if let Some(address) = settings.listen {
         recorder.register_metrics(&mut context.metrics.lock());
         probes::start(address, ready.clone(), context).await?;
-        survey::start(settings.surveying, ready.clone(), context);
+    }
+    if settings.surveying.keeps_verdicts && !settings.once {
+        keeping::start(ready.clone(), context)?;
     }
     let Some(cluster) = stop.run_until_cancelled(recorder.identify()).await.transpose()? else {
         return Ok(());
@@ -109,6 +111,12 @@ async fn record(
             "nothing could be listed\nCheck --include and --exclude, or pass --namespace if this identity may read only some namespaces."
         );
         tracing::info!(objects = snapshot.objects, resources = snapshot.resources, "took a snapshot");
+        let keeping = verdicts::catch_up(&context.store, context.judge.clone(), |_, _| {});
+        if settings.surveying.keeps_verdicts
+            && let Some(Err(error)) = stop.run_until_cancelled(keeping).await
+        {
+            tracing::warn!(%error, "cannot keep verdicts");
+        }
         return Ok(());
     }
     settings.parts.start(context).await?;

@@ -95,7 +95,7 @@ impl Page {
         let widest = if is_log { WIDEST_COLUMN } else { usize::MAX };
         let columns: Vec<_> = table.columns().into_iter().map(|it| (it, width(it).min(widest))).collect();
         let Some(((last, _), columns)) = columns.split_last() else { return };
-        if let Some(caption) = &table.caption {
+        if let Some(caption) = table.caption.as_ref().filter(|caption| !caption.is_empty()) {
             self.put(style::FAINT, caption).end();
         }
         for row in rows() {

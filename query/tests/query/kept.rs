@@ -41,7 +41,10 @@ fn heartbeat(source: Source, time: Time) -> Record {
 fn rows(investigator: &Investigator) -> Vec<String> {
     let visit = Visit { filter: LifeFilter { without_events: true, ..LifeFilter::default() }, threads: 1 };
     let mut rows = Vec::new();
-    let mut add = |row: String| ControlFlow::Continue(rows.push(row));
+    let mut add = |row: String| {
+        rows.push(row);
+        ControlFlow::Continue(())
+    };
     investigator.objects(&visit, |row| add(format!("{row:?}"))).unwrap();
     investigator.owners(&visit, |row| add(format!("{row:?}"))).unwrap();
     investigator.deletions(&visit, false, |row| add(format!("{row:?}"))).unwrap();
@@ -269,6 +272,28 @@ async fn a_finding_that_late_records_disprove_is_retracted() {
     recording.follow(&scene).await;
     assert_eq!(recording.told("stalled-finalizer"), [Opened, Retracted]);
     recording.reader().open_findings(|finding| panic!("{finding:?} is still open")).unwrap();
+}
+
+#[tokio::test]
+async fn what_an_import_concluded_is_announced_once_a_collector_has_looked() {
+    let (mut scene, mut recording) = (Scene::new(), Recording::new().await);
+    let [first, second] = ["first", "second"].map(|name| scene.managed(scene.custom("Shop", name)));
+    scene.delete(PERSON, &first);
+    scene.wait(A_WHILE);
+    recording.follow(&scene).await;
+
+    scene.set_finalizers(OPERATOR, &first, &[]);
+    scene.delete(PERSON, &second);
+    scene.wait(A_WHILE);
+    recording.store.commit(scene.records(Full).into()).await.unwrap();
+    let mut importer = Keeper::on_every_core(recording.store.clone(), recording.judge()).unwrap();
+    while !importer.round().unwrap().is_empty() {}
+    assert!(recording.assert_as_from_scratch("") > 0);
+    assert_eq!(recording.told("stalled-finalizer"), [Opened]);
+
+    scene.wait(1);
+    recording.follow(&scene).await;
+    assert_eq!(recording.told("stalled-finalizer"), [Opened, Opened, Closed]);
 }
 
 #[tokio::test]

@@ -27,6 +27,7 @@ pub static TABLE: Definition<Finding> = Definition {
         next: Texts = |finding| &finding.next, "What to do, safest first.";
         objects: Json = |finding| as_json(&finding.objects), "Every object involved, cause and victim.";
         evidence: Json = |finding| as_json(&finding.evidence), "The records that it rests on.";
+        id: Text = |finding| finding.id(), "The same for one rule about one life, whatever later evidence changes.";
     },
     read: |recording, scan, rows| {
         let since = scan.ended_since.max(Some(scan.filter.span.from)).filter(|since| *since > Time::MIN);

@@ -77,13 +77,13 @@ pub struct Args {
 #[derive(Debug, clap::Args)]
 #[group(id = "survey")]
 struct SurveyArgs {
-    /// How often `stuck` and `check` are run for the metrics; 0s never runs them
-    #[arg(long, value_name = "DURATION", default_value = "1m", value_parser = duration)]
+    /// 0s keeps no verdicts, and so counts no stalls or findings; with any other value they are kept current
+    #[arg(long, value_name = "DURATION", default_value = "1m", value_parser = duration, hide_default_value = true)]
     check_every: Duration,
 
-    /// The memory at which such a run is given up, in MiB
-    #[arg(long, value_name = "N", default_value_t = 320, value_parser = clap::value_parser!(u32).range(1..))]
-    check_max_mib: u32,
+    /// Has no effect
+    #[arg(long, value_name = "N", hide = true, value_parser = clap::value_parser!(u32).range(1..))]
+    check_max_mib: Option<u32>,
 
     #[command(flatten)]
     stall: StallArgs,
@@ -93,8 +93,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     args.logging.install();
     let (db, catalogue) = (args.db.path(), args.catalogue.load()?);
     let surveying = Surveying {
-        every: args.survey.check_every,
-        max_mib: args.survey.check_max_mib,
+        keeps_verdicts: !args.survey.check_every.is_zero(),
         stall_after: args.survey.stall.stall_after,
         catalogues: args.catalogue.paths().to_vec(),
     };

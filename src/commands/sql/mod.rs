@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use anyhow::Context;
 use clap::{ArgAction, ArgMatches, Command};
-use kinquest_open::{answer_confined, format_for_server};
+use kinquest_open::{answer_confined, format_for_server, named_path};
 use kinquest_sql::{Engine, Format, Limits};
 use kinquest_web::{Sql, SqlQuestion};
 
@@ -106,21 +106,37 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     if args.confined {
         return answer_confined(&args.source.origin(), &standard_input()?).map(|()| ExitCode::SUCCESS);
     }
+    let is_prompt = args.query.is_none() && std::io::stdin().is_terminal();
+    let script =
+        (!is_prompt && args.query.as_ref().is_none_or(|it| it == "-")).then(standard_input).transpose()?;
     let target = match args.source.origin().remote()? {
         Some(remote) => Target::Server(Box::new(remote)),
         None => {
+            if args.timeout.is_none()
+                && script.as_ref().or(args.query.as_ref()).is_none_or(|it| reads_verdicts(it))
+            {
+                args.keep_verdicts()?;
+            }
             let mut limits = Limits::default();
             limits.time = args.timeout;
             Target::Here(Arc::new(args.engine(limits)?))
         }
     };
     let mut console = Console { target, format: args.format, max_rows: args.max_rows };
-    match args.query.as_deref() {
-        None if std::io::stdin().is_terminal() => prompt::run(&mut console)?,
-        None | Some("-") => console.run_script(standard_input()?)?,
-        Some(query) => drop(console.run(query)?),
+    match (script, args.query) {
+        (Some(script), _) => console.run_script(script)?,
+        (None, Some(query)) => drop(console.run(&query)?),
+        (None, None) => prompt::run(&mut console)?,
     }
     Ok(ExitCode::SUCCESS)
+}
+
+fn reads_verdicts(sql: &str) -> bool {
+    const TABLES: [&str; 6] = ["objects", "deletions", "finalizers", "owners", "findings", "state_at"];
+    let sql = sql.to_lowercase();
+    let words: Vec<_> =
+        sql.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|it| !it.is_empty()).collect();
+    words.windows(2).any(|pair| ["from", "join"].contains(&pair[0]) && TABLES.contains(&pair[1]))
 }
 
 fn standard_input() -> anyhow::Result<String> {
@@ -128,6 +144,13 @@ fn standard_input() -> anyhow::Result<String> {
 }
 
 impl Args {
+    /// In each store that lacks them and may be written.
+    fn keep_verdicts(&self) -> anyhow::Result<()> {
+        let mut paths = self.places.0.iter().map(|path| named_path(path).1.to_owned()).collect::<Vec<_>>();
+        paths.extend(paths.is_empty().then(|| self.source.db.path()));
+        paths.iter().try_for_each(|db| render::making_verdicts(self.source.catalogue.load()?).if_lacking(db))
+    }
+
     fn engine(&self, limits: Limits) -> anyhow::Result<Engine> {
         let engine = Engine::new(self.source.origin().sql_sources(&self.places.0)?, limits);
         match &self.ballista {

@@ -17,7 +17,7 @@ pub struct Head {
     pub since: Option<Time>,
     pub last_name: Option<i64>,
     pub last_key: Option<i64>,
-    pub is_whole: bool,
+    pub doubt: Option<u64>,
 }
 
 pub fn has_table(db: &mut Db, name: &str) -> Result<bool> {
@@ -31,7 +31,7 @@ impl Head {
             return Ok(None);
         }
         let sql =
-            "SELECT round, edition, epoch, position, now, since, last_name, last_key, whole FROM kept_head";
+            "SELECT round, edition, epoch, position, now, since, last_name, last_key, doubt FROM kept_head";
         db.first(sql, &[], |row| {
             Ok(Head {
                 round: row.take()?,
@@ -42,7 +42,7 @@ impl Head {
                 since: row.optional_time()?,
                 last_name: row.take()?,
                 last_key: row.take()?,
-                is_whole: row.take()?,
+                doubt: row.take()?,
             })
         })
     }
@@ -63,11 +63,11 @@ impl Head {
 
     /// As the next round.
     pub fn save(&self, db: &mut Db) -> Result<()> {
-        let Head { round, ref edition, epoch, position, now, since, last_name, last_key, is_whole } = *self;
+        let Head { round, ref edition, epoch, position, now, since, last_name, last_key, doubt } = *self;
         db.execute(
             "UPDATE kept_head SET round = ?, edition = ?, epoch = ?, position = ?, now = ?, since = ?, last_name = ?,
-                                  last_key = ?, whole = ?",
-            &values![round + 1, edition, epoch, position, now, since, last_name, last_key, is_whole],
+                                  last_key = ?, doubt = ?",
+            &values![round + 1, edition, epoch, position, now, since, last_name, last_key, doubt],
         )
         .map(drop)
     }

@@ -1,14 +1,15 @@
 //! Keeps the verdicts current, a short round at a time. It reads and judges beside the writer, which it holds only
 //! to save.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use futures::executor::block_on;
-use kinquest_model::{History, Judge, ObjectKey, Time};
+use kinquest_model::{History, Judge, Judgement, ObjectKey, Time};
 
 use super::head::Head;
 use super::pages::{Revised, page_of};
@@ -65,6 +66,7 @@ pub struct Keeper {
 
 impl Keeper {
     /// For a store that is being recorded into: one thread, and rounds short enough for a finding to be prompt.
+    /// Only this sort of keeper announces [transitions](Reader::transitions).
     pub fn beside_a_collector(store: Store, judge: Arc<dyn Judge>) -> Result<Keeper> {
         Ok(Keeper { threads: 1, is_growing: true, ..Keeper::on_every_core(store, judge)? })
     }
@@ -76,6 +78,10 @@ impl Keeper {
         reader.redact_reads();
         let threads = std::thread::available_parallelism().map_or(1, usize::from);
         Ok(Keeper { store, reader, judge, threads, is_growing: false, rounds: 0 })
+    }
+
+    pub fn reader(&self) -> &Reader {
+        &self.reader
     }
 
     /// Marks what the new records have made stale, and judges the most urgent names again.
@@ -131,7 +137,8 @@ impl Keeper {
         let (head, log) = pinned.read(|db, _| Ok((Head::read(db)?, Log::read(db)?)))?;
         let Some(head) = head.filter(|head| head.epoch == log.epoch) else { return Ok(None) };
         let chosen = pinned.read(|db, _| self.choose(db, head.now))?;
-        if (chosen.is_empty() && head.is_whole) || self.judge.edition(&pinned)? != head.edition {
+        let is_idle = chosen.is_empty() && !(self.is_growing && head.doubt.is_some());
+        if is_idle || self.judge.edition(&pinned)? != head.edition {
             return Ok(None);
         }
         let (now, next) = (self.judge.now(&pinned)?, AtomicUsize::new(0));
@@ -150,9 +157,7 @@ impl Keeper {
         let shares: Vec<Result<Vec<Judged>>> = std::thread::scope(|scope| {
             let others: Vec<_> = (1..self.threads).map(|_| scope.spawn(work)).collect();
             let own = work();
-            let others = others
-                .into_iter()
-                .map(|it| it.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+            let others = others.into_iter().map(|it| it.join().unwrap_or_else(|panic| resume_unwind(panic)));
             others.chain([own]).collect()
         });
         let names: Vec<Judged> =
@@ -166,7 +171,7 @@ impl Keeper {
         };
         let pages = by_page.into_iter().map(revise).collect::<Result<_>>()?;
         let aged_before = log.horizon.map_or(Time::MIN, |horizon| horizon + self.judge.reach());
-        let herald = Herald { now, since: head.since, aged_before };
+        let herald = self.is_growing.then_some(Herald { now, since: head.since, aged_before });
         Ok(Some(Verdicts { head, position: log.head.seq, herald, names, pages }))
     }
 
@@ -190,9 +195,18 @@ impl Keeper {
         while due.len() + stale.len() > 0 {
             chosen.extend(due.next().into_iter().chain(stale.next()).flatten().cloned());
         }
-        let mut seen = std::collections::HashSet::new();
+        let mut seen = HashSet::new();
         chosen.retain(|(id, _)| seen.insert(*id));
         Ok(chosen)
+    }
+
+    /// A rule that panics on one name must not keep all others waiting. That name gets no text.
+    fn judgements(&self, history: &Arc<dyn History>, names: &[ObjectKey]) -> Result<Vec<Judgement>> {
+        match (catch_unwind(AssertUnwindSafe(|| self.judge.judge(history, names, self.is_growing))), names) {
+            (Ok(judgements), _) => Ok(judgements?),
+            (Err(_), [_]) => Ok(vec![Judgement::default()]),
+            (Err(_), _) => names.chunks(1).map(|one| Ok(self.judgements(history, one)?.remove(0))).collect(),
+        }
     }
 
     fn judge_some(
@@ -204,7 +218,7 @@ impl Keeper {
     ) -> Result<Vec<Judged>> {
         let keys: Vec<ObjectKey> = names.iter().map(|(_, key)| key.clone()).collect();
         let mut judged = Vec::new();
-        for ((id, key), judgement) in names.iter().zip(self.judge.judge(history, &keys, self.is_growing)?) {
+        for ((id, key), judgement) in names.iter().zip(self.judgements(history, &keys)?) {
             let is_forgotten =
                 judgement.lives.is_empty() && pinned.read(|db, _| saving::is_forgotten(db, *id))?;
             let topics = match is_forgotten {
@@ -214,7 +228,8 @@ impl Keeper {
             judged.push(Judged {
                 id: *id,
                 name: key.name.clone(),
-                text: Some(judgement.text).filter(|text| !is_forgotten && text.len() <= MOST_TEXT_BYTES),
+                text: Some(judgement.text)
+                    .filter(|text| !is_forgotten && (1..=MOST_TEXT_BYTES).contains(&text.len())),
                 lives: judgement.lives,
                 topics,
                 expires: judgement.footprint.expires,

@@ -19,7 +19,7 @@ mod transitions;
 mod views;
 
 pub use keeper::{Backlog, Keeper};
-pub use reading::Tally;
+pub use reading::{Tally, lacks_verdicts};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 

@@ -1,6 +1,7 @@
 //! Reads kept verdicts without writing, however far behind they are.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
 use kinquest_model::{GroupResource, Judge, KeptVisitor, Time};
 
@@ -10,11 +11,13 @@ use super::review::Review;
 use super::views::{KEY_WORDS, TO_WORDS};
 use crate::db::{Row, Sql, values};
 use crate::error::Result;
+use crate::file::{self, Age};
 use crate::reader::Reader;
 use crate::reader::lives::key;
 
 /// A reader that is further behind than this does without.
 const MOST_RECORDS: u64 = 50_000;
+const FEW_STALE: u64 = 500;
 const NAMES_AT_ONCE: usize = 2048;
 
 /// What the kept verdicts add up to.
@@ -27,7 +30,31 @@ pub struct Tally {
     pub findings: BTreeMap<(String, String), u64>,
 }
 
+/// Whether a store is one of this release that may be written, and has too few of a judge's verdicts to be quick.
+pub fn lacks_verdicts(path: impl AsRef<Path>, judge: &dyn Judge) -> bool {
+    let path = path.as_ref();
+    let may_write = std::fs::metadata(path).is_ok_and(|it| !it.permissions().readonly())
+        && rustix::fs::access(path, rustix::fs::Access::WRITE_OK).is_ok();
+    let review = || Reader::open(path)?.held(1)?.review(judge);
+    may_write
+        && file::recognise(path).is_ok_and(|age| age == Age::Current)
+        && review().is_ok_and(|review| review.is_none_or(|(_, stale, _)| stale > FEW_STALE))
+}
+
 impl Reader {
+    /// With about how many names are stale, of how many. None where nothing that is kept can be used.
+    fn review(&self, judge: &dyn Judge) -> Result<Option<(Review, u64, u64)>> {
+        let Some(head) = self.read(|db, _| Head::read(db))?.filter(|head| !head.is_marking()) else {
+            return Ok(None);
+        };
+        let review = Review::of(self, judge, &head, MOST_RECORDS)?;
+        let count = |sql| self.read(|db, _| db.number(sql, &[])).map(i64::unsigned_abs);
+        let stale = count("SELECT count(*) FROM kept_names WHERE urgency NOT NULL")?
+            + (review.touched.len() + review.changed.len()) as u64;
+        Ok(Some((review, stale, count("SELECT count(*) FROM kept_names")?))
+            .filter(|(review, ..)| !review.is_total))
+    }
+
     /// As [`History::kept`](kinquest_model::History::kept), on a reader that is pinned.
     pub(crate) fn visit_kept(
         &self,
@@ -35,21 +62,12 @@ impl Reader {
         resource: Option<&GroupResource>,
         visit: KeptVisitor,
     ) -> Result<bool> {
-        let Some(head) = self.read(|db, _| Head::read(db))?.filter(|head| !head.is_marking()) else {
-            return Ok(false);
-        };
-        let Review { head, is_total, mut changed, touched, .. } =
-            Review::of(self, judge, &head, MOST_RECORDS)?;
-        let counts = "SELECT (SELECT count(*) FROM kept_names WHERE urgency NOT NULL), (SELECT count(*) FROM kept_names)";
-        let counts =
-            self.read(|db, _| db.first(counts, &[], |row| Ok((row.take::<u64>()?, row.take::<u64>()?))))?;
+        let Some((review, stale, all)) = self.review(judge)? else { return Ok(false) };
         // Judging names one by one takes about twice as long as a walk over them all.
-        if is_total
-            || counts
-                .is_some_and(|(stale, all)| 2 * (stale + touched.len() as u64) > all + NAMES_AT_ONCE as u64)
-        {
+        if 2 * stale > all + NAMES_AT_ONCE as u64 {
             return Ok(false);
         }
+        let Review { head, mut changed, touched, .. } = review;
         changed.retain(|key, _| resource.is_none_or(|only| *only == key.resource));
         let (mut last, mut page) = (0, None);
         loop {

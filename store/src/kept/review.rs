@@ -72,7 +72,7 @@ impl Review {
             return Ok(review);
         }
         let mut news = News::default();
-        review.ambient = ambient_changes(reader, old.now, &mut news.spoken)?;
+        review.ambient = ambient_changes(reader, (!is_total).then_some(old.now), &mut news.spoken)?;
         if is_total {
             return Ok(review);
         }
@@ -84,7 +84,11 @@ impl Review {
             let read = |row: &mut Row| Ok((row.time()?, row.take::<i64>()?));
             let taken = reader.read(|db, _| db.all(sql, &values![first - SAMPLED, MOST_SKEWS], read))?;
             if taken.len() == MOST_SKEWS {
-                return Ok(Review { is_total: true, ..review });
+                return Ok(Review {
+                    is_total: true,
+                    ambient: ambient_changes(reader, None, &mut news.spoken)?,
+                    ..review
+                });
             }
             let history: Arc<dyn History> = Arc::new(reader.clone());
             let skews = judge.skews(&history, &Vec::from_iter(taken.iter().map(|(moment, _)| *moment)))?;
@@ -100,11 +104,17 @@ impl Review {
     }
 }
 
-/// A heartbeat of a source that was running touches nothing, and a resource only what is of its kind.
-fn ambient_changes(reader: &Reader, then: Time, spoken: &mut Spoken) -> Result<BTreeMap<String, String>> {
+/// A heartbeat of a source that was running touches nothing, and a resource only what is of its kind. `then` is
+/// the end of the record at the last review; without one, all is new.
+fn ambient_changes(
+    reader: &Reader,
+    then: Option<Time>,
+    spoken: &mut Spoken,
+) -> Result<BTreeMap<String, String>> {
     let read = |row: &mut Row| Ok((row.take::<String>()?, row.take::<String>()?));
-    let known =
-        BTreeMap::from_iter(reader.read(|db, _| db.all("SELECT thing, value FROM kept_ambient", &[], read))?);
+    let known = BTreeMap::from_iter(reader.read(|db, _| {
+        db.all("SELECT thing, value FROM kept_ambient WHERE ?", &values![then.is_some()], read)
+    })?);
     let mut changes = BTreeMap::new();
     let ends: BTreeMap<_, _> =
         reader.coverage()?.into_iter().map(|it| ((it.source, it.run), it.time)).collect();
@@ -112,7 +122,7 @@ fn ambient_changes(reader: &Reader, then: Time, spoken: &mut Spoken) -> Result<B
         let thing = format!("run {} {run}", source.as_str());
         let before = known.get(&thing).and_then(|time| time.parse::<Time>().ok());
         if before != Some(end) {
-            let resumed = before.filter(|before| *before + CURRENT_WITHIN < then);
+            let resumed = before.filter(|before| Some(*before + CURRENT_WITHIN) < then);
             resumed.into_iter().for_each(|before| spoken.on(Topic::Coverage, before));
             changes.insert(thing, end.to_string());
         }

@@ -54,7 +54,7 @@ pub fn mark(db: &mut Db, review: Review) -> Result<()> {
     let position = head.position;
     if is_total {
         (head.last_name, head.last_key) = (Some(0), Some(0));
-        db.script("DELETE FROM kept_skews")?;
+        db.script("DELETE FROM kept_skews; DELETE FROM kept_ambient")?;
     }
     mark_names(db, changed.into_iter(), position)?;
     let urgency = format!("iif(expires IS NULL, {}, {})", Urgency::Touched as i64, Urgency::Changed as i64);
@@ -62,6 +62,7 @@ pub fn mark(db: &mut Db, review: Review) -> Result<()> {
         &format!("UPDATE kept_names SET {} FROM {{rows}} WHERE id = column1", marked(&urgency, "column2")),
         &Vec::from_iter(touched.into_iter().map(|id| values![id, position])),
     )?;
+    head.doubt = if head.is_marking() { Some(position) } else { head.doubt };
     sweep(db, &mut head)?;
     if is_total {
         let sql = format!(
@@ -135,26 +136,32 @@ pub struct Judged {
 pub struct Verdicts {
     pub head: Head,
     pub position: u64,
-    pub herald: Herald,
+    /// None but for a collector. Another keeper may have another catalogue or threshold, and no one follows it.
+    pub herald: Option<Herald>,
     pub names: Vec<Judged>,
     pub pages: Vec<Revised>,
 }
 
 pub fn save(db: &mut Db, verdicts: Verdicts) -> Result<()> {
     let Verdicts { mut head, position, herald, names, pages } = verdicts;
-    let changed: BTreeSet<i64> = pages.iter().flat_map(|page| &page.changed).copied().collect();
+    let changed_ids: BTreeSet<i64> = pages.iter().flat_map(|page| &page.changed).copied().collect();
     pages.into_iter().try_for_each(|page| page.save(db))?;
-    let changed: Vec<_> =
-        names.iter().filter(|it| changed.contains(&it.id)).map(|it| (it.id, &*it.name, &*it.lives)).collect();
+    let changed: Vec<_> = names
+        .iter()
+        .filter(|it| changed_ids.contains(&it.id))
+        .map(|it| (it.id, &*it.name, &*it.lives))
+        .collect();
     let ids: Vec<_> = changed.iter().map(|(id, ..)| values![*id]).collect();
     let before =
         db.bulk_query("SELECT id FROM kept_findings WHERE name IN {rows}", &ids, Row::take::<i64>)?;
     views::replace(db, &changed)?;
-    herald.announce(
-        db,
-        before,
-        changed.iter().flat_map(|(.., lives)| *lives).flat_map(|life| &life.findings),
-    )?;
+    // An open finding may have been kept without being announced.
+    let found = names.iter().flat_map(|name| {
+        let (all, is_changed) =
+            (name.lives.iter().flat_map(|life| &life.findings), changed_ids.contains(&name.id));
+        all.filter(move |finding| is_changed || finding.to.is_none())
+    });
+    herald.as_ref().map_or(Ok(()), |herald| herald.announce(db, before, found))?;
 
     let row = |it: &Judged| {
         values![
@@ -175,13 +182,16 @@ pub fn save(db: &mut Db, verdicts: Verdicts) -> Result<()> {
     let skews: Vec<_> = skews.into_iter().map(|(moment, skew)| values![*moment, *skew]).collect();
     db.bulk("INSERT OR IGNORE INTO kept_skews SELECT * FROM {rows}", &skews)?;
 
-    let unjudged = format!("SELECT 1 FROM kept_names WHERE urgency = {} LIMIT 1", Urgency::Swept as i64);
-    if !head.is_whole && !head.is_marking() && db.number(&unjudged, &[])? == 0 {
-        head.is_whole = true;
-        // What was announced from tables that have since been dropped, and has not been found again.
-        let orphans = "SELECT id FROM announced WHERE id NOT IN (SELECT id FROM kept_findings)";
-        let orphans = db.all(orphans, &[], Row::take::<i64>)?;
-        herald.announce(db, orphans, std::iter::empty())?;
+    let unjudged = "SELECT 1 FROM kept_names WHERE urgency NOT NULL AND position <= ? LIMIT 1";
+    match (herald, head.doubt) {
+        (None, _) => head.doubt = Some(position),
+        (Some(herald), Some(doubt)) if !head.is_marking() && db.number(unjudged, &values![doubt])? == 0 => {
+            head.doubt = None;
+            let sql = "SELECT id FROM announced WHERE is_open OR id NOT IN (SELECT id FROM kept_findings)";
+            let announced = db.all(sql, &[], Row::take::<i64>)?;
+            herald.announce(db, announced, std::iter::empty())?;
+        }
+        _ => {}
     }
     head.save(db)
 }

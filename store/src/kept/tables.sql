@@ -11,7 +11,8 @@ CREATE TABLE kept_head (
     -- While all is being made again: the last of `kept_names` and of `keys` that has been marked.
     last_name INTEGER,
     last_key  INTEGER,
-    whole     INTEGER NOT NULL DEFAULT 0 -- every name has been judged since these tables were made
+    -- Set where `announced` may not match the findings, until the names marked up to this position are judged.
+    doubt     INTEGER
 );
 
 CREATE TABLE kept_words (id INTEGER PRIMARY KEY, text TEXT UNIQUE);

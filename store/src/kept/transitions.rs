@@ -42,17 +42,24 @@ impl Herald {
         }
         // Several lives may each give a finding of one id, which ends with the last of them.
         let sql = format!(
-            "SELECT column1, (SELECT max(coalesce(ended_at, {})) FROM kept_findings WHERE id = column1), a.data
+            "SELECT column1, (SELECT max(coalesce(ended_at, {})) FROM kept_findings WHERE id = column1), a.data,
+                    (SELECT ended_by FROM kept_findings WHERE id = column1 ORDER BY ended_at DESC)
              FROM {{rows}} LEFT JOIN announced a ON a.id = column1",
             Time::MAX.micros()
         );
-        let read =
-            |row: &mut Row| Ok((row.take::<i64>()?, row.optional_time()?, row.take::<Option<Vec<u8>>>()?));
-        for (id, end, told) in
+        let read = |row: &mut Row| {
+            Ok((
+                row.take::<i64>()?,
+                row.optional_time()?,
+                row.take::<Option<Vec<u8>>>()?,
+                row.take::<Option<String>>()?,
+            ))
+        };
+        for (id, end, told, ended_by) in
             db.bulk_query(&sql, &Vec::from_iter(concerned.keys().map(|id| values![*id])), read)?
         {
             let told: Option<Finding> = told.map(|data| unpacked(&data)).transpose()?;
-            for (kind, finding) in self.steps(told, concerned[&id], end) {
+            for (kind, finding) in self.steps(told, concerned[&id], end, ended_by) {
                 self.tell(db, id, kind, finding)?;
             }
             if end.is_none() {
@@ -69,6 +76,7 @@ impl Herald {
         told: Option<Finding>,
         found: Option<&Finding>,
         end: Option<Time>,
+        ended_by: Option<String>,
     ) -> Vec<(TransitionKind, Finding)> {
         use TransitionKind::{Closed, Opened, Retracted};
         let found = found.filter(|it| Some(it.to.unwrap_or(Time::MAX)) == end).cloned();
@@ -81,7 +89,7 @@ impl Herald {
                 Vec::from_iter(is_news.then_some((Opened, found)))
             }
             (Some(told), found, Some(end)) if told.to.is_none() && end < Time::MAX => {
-                vec![(Closed, found.unwrap_or(Finding { to: Some(end), ..told }))]
+                vec![(Closed, found.unwrap_or(Finding { to: Some(end), ended_by, ..told }))]
             }
             // It came and went between two looks.
             (told, Some(found), Some(end)) => {

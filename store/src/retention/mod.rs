@@ -83,6 +83,9 @@ struct Pass {
     /// Whether a limit has been passed, which lowers it by the slack.
     by_age: bool,
     by_size: bool,
+    /// The JSON of the blocks that it has dropped, and of what it carried out of them.
+    dropped_bytes: u64,
+    carried_bytes: u64,
     done: Pruned,
 }
 
@@ -97,7 +100,15 @@ impl Store {
     /// gives. It is cheap when there is nothing to do, and works while a full disk holds up the queue.
     pub async fn prune_with(&self, retention: Retention, judge: Option<Arc<dyn Judge>>) -> Result<Pruned> {
         let end = self.task(true, |session| Ok(Log::read(&mut session.db)?.head.seq)).await?;
-        let mut pass = Pass { retention, end, by_age: false, by_size: false, done: Pruned::default() };
+        let mut pass = Pass {
+            retention,
+            end,
+            by_age: false,
+            by_size: false,
+            dropped_bytes: 0,
+            carried_bytes: 0,
+            done: Pruned::default(),
+        };
         let mut planner = None;
         loop {
             let next;
@@ -114,6 +125,11 @@ impl Store {
                 Ok((plan, Some((reader, carrier))))
             })
             .await?;
+            for (record, seq) in plan.records.iter().zip(block.first..) {
+                let bytes = record.encoded.json.len() as u64;
+                pass.dropped_bytes += bytes;
+                pass.carried_bytes += if plan.carried.contains(&seq) { bytes } else { 0 };
+            }
             pass.done.carried += self.task(true, |session| plan.apply(session)).await?;
             pass.done.dropped += block.last - block.first + 1;
         }
@@ -160,8 +176,11 @@ impl Pass {
         let is_cramped = Disk::of(&session.path).is_some_and(|disk| disk.free < disk.reserve());
         self.done.obstacle = if is_spent {
             // Another pass would only carry the same records round again, until the store has grown.
-            session.irreducible = if is_large { used + used / 4 } else { 0 };
-            (used > limit).then_some(Obstacle::LiveObjects)
+            // The rest of what is in use may have been written meanwhile, and be as easy to drop as the last.
+            let needed =
+                (used as f64 * (self.carried_bytes + 1) as f64 / (self.dropped_bytes + 1) as f64) as u64;
+            session.irreducible = if is_large { needed + needed / 4 } else { 0 };
+            (needed > limit).then_some(Obstacle::LiveObjects)
         } else if archived.is_some_and(|archived: u64| archived < block.last) {
             Some(Obstacle::Unarchived)
         } else if is_cramped && !session.empty_wal()? {
