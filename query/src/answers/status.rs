@@ -51,6 +51,6 @@ pub fn status(inquiry: &Inquiry) -> Result<Status, AnswerError> {
         sources: sources.collect(),
         clock_skew_seconds: has_both_clocks.then(|| case.record.skew as f64 / 1e6),
         notes,
-        coverage: case.record.covered(Span::ALL, None),
+        coverage: case.record.covered_with_every_gap(Span::ALL, None),
     })
 }

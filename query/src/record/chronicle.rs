@@ -13,6 +13,7 @@ use kinquest_model::{
 use super::clocks::{Clocks, SECOND, USUAL_DELIVERY};
 use super::kinds::Kinds;
 use super::lookups::Lookups;
+use super::newcomers::drop_idle_beginnings;
 use super::sight::{Sight, holes};
 use crate::memo::Memo;
 
@@ -176,6 +177,19 @@ impl Chronicle {
 
     /// What was recorded, as it bears on a span of some objects' history, or of everything.
     pub fn covered(&self, span: Span, keys: Option<&[&ObjectKey]>) -> Covered {
+        let mut covered = self.covered_with_every_gap(span, keys);
+        if !covered.gaps.is_empty() {
+            drop_idle_beginnings(
+                &mut covered.gaps,
+                self.sight().beginnings(),
+                keys,
+                (&self.lookups, self.skew),
+            );
+        }
+        covered
+    }
+
+    pub fn covered_with_every_gap(&self, span: Span, keys: Option<&[&ObjectKey]>) -> Covered {
         let sight = self.sight();
         let extent = sight.extent();
         // With no watch to make up for it, a line that was lost at any time may have been a deletion.

@@ -4,6 +4,7 @@ mod chronicle;
 mod clocks;
 mod kinds;
 mod lookups;
+mod newcomers;
 mod requests;
 mod sight;
 

@@ -19,6 +19,9 @@ const DAMAGED_LINE: Duration = Duration::from_secs(15 * 60);
 /// What a watch misses between two claims that follow each other at once.
 const WATCH_SEAM: Duration = Duration::from_millis(1);
 
+/// A new resource that takes longer than this to be watched has a problem.
+const SETTLING: Duration = Duration::from_secs(30);
+
 #[derive(Clone, Debug)]
 enum Stance {
     Sees,
@@ -196,6 +199,28 @@ impl Sight {
             self.stretches.iter().filter(|it| it.source == source && matches!(it.stance, Stance::Sees));
         let resources: BTreeSet<_> = sees.filter_map(|stretch| stretch.scope.resource.as_ref()).collect();
         (!resources.is_empty()).then_some(resources.len() as u64)
+    }
+
+    /// The first moments of each resource that came to be served while the watch ran, and was soon seen.
+    pub fn beginnings(&self) -> Vec<(&GroupResource, Span)> {
+        let watch = || self.stretches.iter().filter(|it| it.source == Source::Watch);
+        let sees = |it: &Stretch| matches!(it.stance, Stance::Sees);
+        let began = watch().filter(|it| sees(it)).map(|it| it.span.from).min().unwrap_or(Time::MAX);
+        let mut by_scope: BTreeMap<&Scope, Vec<&Stretch>> = BTreeMap::new();
+        watch().for_each(|it| by_scope.entry(&it.scope).or_default().push(it));
+        let mut beginnings = Vec::new();
+        for (scope, mut own) in by_scope {
+            own.sort_by_key(|it| it.span);
+            for served in own.split(|it| matches!(it.stance, Stance::Ended)) {
+                let Some(first) = served.first().filter(|it| !sees(it) && it.span.from > began) else {
+                    continue;
+                };
+                let span = Span::new(first.span.from, first.span.from + SETTLING);
+                let is_soon_seen = served.iter().any(|it| sees(it) && span.contains(it.span.from));
+                beginnings.extend(scope.resource.as_ref().filter(|_| is_soon_seen).map(|it| (it, span)));
+            }
+        }
+        beginnings
     }
 
     /// The gaps that overlap a span, for the given keys or else for everything.

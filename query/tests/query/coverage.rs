@@ -1,6 +1,6 @@
 //! Answers say what was not seen, and conclude nothing from it.
 
-use kinquest_model::answer::{ErrorKind, State};
+use kinquest_model::answer::{ErrorKind, Gap, State};
 use kinquest_model::question::ObjectQuestion;
 use kinquest_model::{Answers, Change, Claim, GroupResource, Record, Scope, Source};
 
@@ -126,4 +126,36 @@ fn a_life_that_came_and_went_within_a_gap_is_found_in_the_audit_log() {
     let verdict = scene.case(Metadata).why(&by_name(&first)).unwrap();
     assert_eq!(verdict.deletion.unwrap().actor.unwrap().user, OTHER_PERSON);
     assert_eq!(verdict.other_lives[0].deleted_by.as_deref(), Some(PERSON));
+}
+
+#[test]
+fn the_moment_before_a_new_resources_first_list_is_a_gap_only_where_it_had_objects() {
+    let mut scene = Scene::new();
+    let watch = |record: &Record| matches!(record, Record::Coverage(it) if it.source == Source::Watch);
+    scene.records.retain(|record| !watch(record));
+    let scope = |name: &str| Scope { resource: Some(GroupResource::named(name)), namespace: None };
+    scene.claim(Source::Watch, Claim::Sees { scope: scope("configmaps") });
+    let install = |scene: &mut Scene, kind: &str, seconds, has_early_one: bool| {
+        let scope = scope(&format!("{}s.example.com", kind.to_lowercase()));
+        scene.wait(5);
+        scene.claim(Source::Watch, Claim::Blind { scope: scope.clone(), reason: "it was new".into() });
+        scene.wait_millis(100);
+        let early = has_early_one.then(|| scene.create(PERSON, scene.custom(kind, "early")));
+        scene.wait(seconds);
+        scene.claim(Source::Watch, Claim::Sees { scope });
+        scene.wait_millis(100);
+        (early, scene.create(PERSON, scene.custom(kind, "late")))
+    };
+    let (_, cart) = install(&mut scene, "Cart", 0, false);
+    let (early, late) = install(&mut scene, "Shop", 0, true);
+    install(&mut scene, "Till", 60, false);
+    for evidence in [Full, WatchAlone] {
+        let case = scene.case(evidence);
+        let resources = |gaps: Vec<Gap>| Vec::from_iter(gaps.into_iter().filter_map(|gap| gap.resource));
+        let printed = resources(case.check(&Default::default()).unwrap().coverage.gaps);
+        assert_eq!(printed, ["shops.example.com", "tills.example.com"], "{evidence:?}");
+        assert_eq!(resources(case.status().unwrap().coverage.gaps).len(), 3);
+        let counts = [&cart, early.as_ref().unwrap(), &late].map(|it| case.verdict(it).coverage.gaps.len());
+        assert_eq!(counts, [0, 1, 0], "{evidence:?}");
+    }
 }
