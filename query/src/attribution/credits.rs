@@ -187,14 +187,14 @@ impl<'a> Credits<'a> {
         }
         // A manager's time has whole seconds, so a second write within one leaves no trace.
         let earliest: Time = self.revision.since.unwrap_or(self.revision.time) - SLOW_DELIVERY;
-        let is_recent = |owner: &&Manager| owner.time() >= Some(earliest.whole_second());
+        let is_recent = |owner: &&Manager| owner.time().is_none_or(|time| time >= earliest.whole_second());
         let writers = owners.iter().filter(|it| it.wrote_since(self.before, &leaf.route));
         let owner = writers.max_by_key(|it| it.time()).or(owners.iter().find(is_recent));
         let writer = || change_manager(self.before, self.after).filter(|_| self.is_one_write);
         let manager = match owner {
             Some(owner) => Some(owner.name().to_owned()),
             None if leaf.after.is_none() || is_identity(leaf) => writer(),
-            None if is_bookkeeping(leaf) || writer().is_some() => {
+            None if is_bookkeeping(leaf) || (self.has_managers() && writer().is_some()) => {
                 return Credit::new(FieldBasis::Admission, Confidence::Inferred);
             }
             None => None,
@@ -205,8 +205,9 @@ impl<'a> Credits<'a> {
         }
     }
 
+    /// Whether a field that no manager owns is known to have been written by none.
     fn has_managers(&self) -> bool {
-        Manager::all(self.after).next().is_some()
+        Manager::all(self.after).any(Manager::lists_its_fields)
     }
 }
 

@@ -34,11 +34,17 @@ impl<'a> Manager<'a> {
         depths.into_iter().filter(|(_, depth)| Some(*depth) == deepest).map(|(it, _)| it).collect()
     }
 
+    /// An anonymized record keeps only the top-level fields and the finalizers.
+    pub fn lists_its_fields(self) -> bool {
+        let tops = self.0["fieldsV1"].as_object().into_iter().flat_map(Map::values);
+        tops.filter_map(Value::as_object).flat_map(Map::keys).any(|field| field != "f:finalizers")
+    }
+
     pub fn name(self) -> &'a str {
         self.0["manager"].as_str().unwrap_or_default()
     }
 
-    /// The second in which it last changed any of its fields.
+    /// The second in which it last changed any of its fields. A write through `scale` leaves none.
     pub fn time(self) -> Option<Time> {
         self.0["time"].as_str()?.parse().ok()
     }

@@ -47,7 +47,8 @@ fn picks(parts: &[Part], route: &[Hop], is_list: bool) -> bool {
         // A plain list is one field, so a path into it picks it whole.
         return match parts.first() {
             Some(Part::Word(word)) => is_list && word.parse::<usize>().is_ok(),
-            other => is_list || other.is_none(),
+            Some(part) => is_list && *part == Part::Any,
+            None => true,
         };
     };
     match (part, *hop) {

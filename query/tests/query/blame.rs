@@ -305,3 +305,19 @@ fn a_very_long_life_is_cut_in_an_answer_and_whole_in_the_table() {
     case.changes(&Visit::default(), Span::ALL, Some("status.beat"), each).unwrap();
     assert!(beats.into_iter().eq((0..BEATS as u64).rev()));
 }
+
+#[test]
+fn managers_without_times_or_without_their_fields_mislead_nobody() {
+    let owning = |fields: Value| {
+        let entry = json!({"manager": "manager", "operation": "Update", "fieldsV1": {"f:spec": fields}});
+        json!({"metadata": {"managedFields": [entry]}})
+    };
+    let mut scene = Scene::new();
+    let scaled = scene.create(OPERATOR, scene.custom("Cart", "scaled").with(owning(json!({"f:size": {}}))));
+    scene.edit(OPERATOR, &scaled, json!({"spec": {"size": 2}}));
+    let anonymized = scene.create(OPERATOR, scene.custom("Cart", "anonymized").with(owning(json!({}))));
+    let watched = scene.case(WatchAlone);
+    assert_eq!(field(&watched.authors(&scaled), "spec.size").manager.as_deref(), Some("manager"));
+    assert_eq!(field(&watched.authors(&anonymized), "spec.size").basis, FieldBasis::Unknown);
+    assert_eq!(user(field(&scene.case(Metadata).authors(&anonymized), "spec.size")), Some(OPERATOR));
+}

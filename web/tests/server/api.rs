@@ -114,7 +114,7 @@ fn the_openapi_document_describes_routes_that_answer_and_refers_only_to_itself()
     found.iter().for_each(|target| assert!(document.pointer(&target[1..]).is_some(), "{target}"));
 
     let paths = document["paths"].as_object().unwrap();
-    assert_eq!(paths.len(), 12);
+    assert_eq!(paths.len(), 13);
     paths
         .keys()
         .for_each(|path| assert_eq!(status(served.get(&format!("{path}?query=rows"))), 200, "{path}"));
