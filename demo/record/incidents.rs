@@ -8,7 +8,7 @@ use crate::stage::{Stage, create_in_vain, custom, mounting, pause};
 /// The value of every Secret. It must not be found in the recording.
 pub const PASSWORD: &str = "made-up-for-the-demo";
 
-pub const ALL: [fn(&Stage); 8] = [
+pub const ALL: [fn(&Stage); 10] = [
     restore_deletes_a_live_secret,
     cloned_claim_wakes_nobody,
     claim_is_never_replaced,
@@ -16,6 +16,8 @@ pub const ALL: [fn(&Stage); 8] = [
     zone_outlives_its_credentials,
     operator_is_uninstalled_first,
     role_binding_is_removed_first,
+    subnet_is_still_in_use,
+    autoscaler_and_sync_tool_fight,
     shop_has_an_ordinary_day,
 ];
 
@@ -189,6 +191,46 @@ fn role_binding_is_removed_first(stage: &Stage) {
         let release = json!({"metadata": {"finalizers": null}});
         operator.send("PATCH", &database.path(), Some(&release)).expect_err("a refusal");
         pause(wait);
+    }
+}
+
+/// A teardown deletes the machines that it made, and a subnet waits for one that somebody else put there.
+fn subnet_is_still_in_use(stage: &Stage) {
+    let operator = stage.operator("network", "network-operator:3.6.0");
+    let builds = stage.namespace("builds");
+    let subnet = stage.pipeline.create(&custom(&builds, "Subnet", "runners"));
+    operator.set_finalizers(&subnet, &["network.example.com/release-range"]);
+    let machine =
+        |name| custom(&builds, "Machine", name).with(json!({"spec": {"subnetRef": {"name": subnet.name()}}}));
+    let runners = ["runner-0", "runner-1"].map(|name| stage.pipeline.create(&machine(name)));
+    pause(4.0);
+    stage.admin.person("developer@example.com").create(&machine("debug"));
+    pause(4.0);
+    runners.iter().for_each(|runner| drop(stage.pipeline.delete(runner)));
+    pause(1.0);
+    stage.pipeline.delete(&subnet);
+    let condition = json!({
+        "type": "Ready", "status": "False", "reason": "Deleting",
+        "message": "waiting for the machines in this subnet to be deleted",
+    });
+    operator.patch_status(&subnet, json!({"conditions": [condition]}));
+}
+
+/// The real autoscaler raises a Deployment to its minimum, and a sync tool puts back what the manifest says.
+fn autoscaler_and_sync_tool_fight(stage: &Stage) {
+    const ROUNDS: usize = 6;
+    let sync = stage.operator("gitops", "sync-controller:2.1.0");
+    let payments = stage.namespace("payments");
+    let deployment = sync.create(&payments.deployment("checkout", 1));
+    let target = json!({"apiVersion": "apps/v1", "kind": "Deployment", "name": deployment.name()});
+    let scaling = json!({"spec": {"scaleTargetRef": target, "minReplicas": 2, "maxReplicas": 6}});
+    sync.create(&payments.object("autoscaling/v2", "HorizontalPodAutoscaler", "checkout").with(scaling));
+    for _ in 0..ROUNDS {
+        until("the autoscaler to act", || {
+            sync.get(&deployment).is_some_and(|it| it["spec"]["replicas"] == 2)
+        });
+        pause(4.0);
+        sync.patch(&deployment, json!({"spec": {"replicas": 1}}));
     }
 }
 

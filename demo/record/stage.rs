@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 const LEASE_RENEWAL: Duration = Duration::from_secs(15);
 
 /// Every custom kind, with its group's first label.
-const KINDS: [(&str, &str); 11] = [
+const KINDS: [(&str, &str); 13] = [
     ("search", "SearchCluster"),
     ("queues", "Broker"),
     ("queues", "BrokerSet"),
@@ -22,6 +22,8 @@ const KINDS: [(&str, &str); 11] = [
     ("edge", "Zone"),
     ("streams", "Topic"),
     ("billing", "Database"),
+    ("network", "Subnet"),
+    ("network", "Machine"),
     ("demo", "Probe"),
 ];
 

@@ -15,10 +15,13 @@ pub const STORE: &str = "kinquest-demo.db";
 
 const RECORDING: &[u8] = include_bytes!("../../demo/recording.jsonl.zst");
 
+/// The cluster of the recording that earlier releases had, and how many revisions and requests that made.
+const EARLIER: (&str, u64, u64) = ("ba6657bb-a38d-4e78-94eb-38325241e94d", 962, 1569);
+
 /// Writes the recording to `db`, where it stays.
 pub fn open(db: &Path) -> anyhow::Result<Local> {
     let records = records().context("the built-in recording is damaged")?;
-    refuse_another_record(db, &records)?;
+    make_way(db, &records, EARLIER)?;
     tokio::runtime::Runtime::new()?.block_on(async {
         let store = Store::open(db, Options::shared()).await?;
         commit_all(&store, records).await?;
@@ -32,12 +35,18 @@ fn records() -> anyhow::Result<Vec<Record>> {
     Ok(lines.lines().map(Record::decode).collect::<Result<_, _>>()?)
 }
 
-/// A log is append-only, so made-up incidents could never be taken out of a real record again.
-fn refuse_another_record(db: &Path, records: &[Record]) -> anyhow::Result<()> {
+/// A log is append-only, so made-up incidents could never be taken out of a real record again. An earlier
+/// demo's store is replaced, unless something was added to it.
+fn make_way(db: &Path, records: &[Record], earlier: (&str, u64, u64)) -> anyhow::Result<()> {
     if !db.metadata().is_ok_and(|file| file.len() > 0) {
         return Ok(());
     }
-    let uid = Reader::open(db)?.cluster()?.uid;
+    let reader = Reader::open(db)?;
+    let (uid, held) = (reader.cluster()?.uid, reader.inventory()?);
+    if (&*uid, held.revisions, held.requests) == earlier {
+        drop(reader);
+        return std::fs::remove_file(db).with_context(|| format!("cannot replace {}", db.display()));
+    }
     let is_its_cluster = |record: &Record| matches!(record, Record::Cluster(own) if own.uid == uid);
     if !uid.is_empty() && records.iter().any(is_its_cluster) {
         return Ok(());
@@ -45,4 +54,20 @@ fn refuse_another_record(db: &Path, records: &[Record]) -> anyhow::Result<()> {
     Err(usage(format!("{} holds another record, and was left as it is", db.display()))
         .hint("--db names another file for the demo")
         .into())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_earlier_demos_store_is_replaced_only_while_it_holds_nothing_else() {
+        let folder = tempfile::tempdir().unwrap();
+        let db = folder.path().join(STORE);
+        let held = open(&db).unwrap().answers().status().unwrap();
+        let uid = held.cluster_uid.unwrap();
+        assert!(make_way(&db, &[], (&uid, held.revisions, held.requests - 1)).is_err() && db.exists());
+        make_way(&db, &[], (&uid, held.revisions, held.requests)).unwrap();
+        assert!(!db.exists());
+    }
 }

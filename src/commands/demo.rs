@@ -13,21 +13,24 @@ use crate::render::{Page, style};
 /// What someone would have seen, the object that they would ask about, and its namespace.
 type Incident = (&'static str, &'static str, Option<&'static str>);
 
-const INCIDENTS: [Incident; 8] = [
+const INCIDENTS: [Incident; 10] = [
     ("A restore neither finishes nor fails", "secret/catalog-admin", Some("search")),
     ("Deleting a broker hangs", "broker/replay", Some("queues")),
     ("A namespace will not go", "namespace/preview", None),
+    ("A subnet will not go", "subnet/runners", Some("builds")),
+    ("Pods keep being deleted", "deployment/checkout", Some("payments")),
     ("A pod is never scheduled", "pod/longterm-0", Some("metrics")),
     ("A deleted key is still there", "secret/mirror-signing-key", Some("images")),
     ("A teardown stops halfway", "site/lisbon", Some("edge")),
     ("An operator cannot finish", "database/invoices", Some("billing")),
     ("A load balancer may have leaked", "service/storefront-old", Some("shop")),
 ];
-const INVESTIGATED: usize = 3;
+const INVESTIGATED: usize = 5;
 
-const OTHER_QUESTIONS: [(&str, &str); 5] = [
+const OTHER_QUESTIONS: [(&str, &str); 6] = [
     ("Everything that hangs, by cause", "stuck"),
     ("One family, in order", "timeline broker/replay -n queues"),
+    ("Who keeps changing a field", "blame deploy/checkout -n payments --field spec.replicas"),
     ("All that one person did", "timeline --actor oncall@example.com"),
     ("Anything else", "sql \"SELECT kind, count(*) FROM deletions GROUP BY kind\""),
     ("The same in a browser", "serve"),
@@ -39,7 +42,7 @@ const OTHER_QUESTIONS: [(&str, &str); 5] = [
 #[derive(Debug, clap::Args)]
 #[command(mut_arg("db", |db| db.help("The store to make [env: KINQUEST_DB] [default: ./kinquest-demo.db]")))]
 pub struct Args {
-    /// Investigate every incident, and not only the first three
+    /// Investigate every incident, and not only the first five
     #[arg(long)]
     all: bool,
 

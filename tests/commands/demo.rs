@@ -13,6 +13,7 @@ fn every_suggestion_works_as_it_is_printed() {
     let kinquest = Kinquest::new().with_env("KINQUEST_DB", "");
     let text = kinquest.ok(&["demo"]);
     assert!(!kinquest.db().exists(), "the default store is kept for a real cluster");
+    assert_says(&text, &["field-fight", "spec.subnetRef"]);
     let (_, suggestions) = text.split_once("Try next").expect("suggestions");
     let commands = suggestions.lines().filter_map(|line| line.get(line.find("kinquest ")?..));
     let commands: Vec<_> = commands.filter(|it| !it.contains("serve") && !it.contains("--live")).collect();
@@ -26,13 +27,15 @@ fn every_suggestion_works_as_it_is_printed() {
 
 #[test]
 fn each_incident_is_explained_within_one_screen() {
-    let incidents: [(&str, &[&str]); 8] = [
+    let incidents: [(&str, &[&str]); 10] = [
         (
             "secret/catalog-admin -n search",
             &["proven", "snapshot-restorer:0.9.0", "deleted-while-wanted", "create-hit-terminating"],
         ),
         ("broker/replay -n queues", &["BrokerSet/replay-nodes", "idle-handler", "missing-owner-reference"]),
         ("namespace/preview", &["39 like it", "handler-gone", "oncall@example.com"]),
+        ("subnet/runners -n builds", &["Machine/debug", "spec.subnetRef", "inferred"]),
+        ("deployment/checkout -n payments", &["field-fight", "gitops-operator", "horizontal-pod-autoscaler"]),
         ("pod/longterm-0 -n metrics", &["create-hit-terminating", "never-replaced", "longterm-journal"]),
         ("secret/mirror-signing-key -n images", &["recreated-during-teardown", "registry-operator"]),
         ("site/lisbon -n edge", &["prerequisite-deleted", "dns-credentials", "ci:pipeline"]),

@@ -20,7 +20,9 @@ fn the_keyboard_reaches_an_entry_and_its_link_opens_the_same_view() {
     browser.shows("#entry header", "deletion asked");
     let row = "$$('#entries .row').findIndex((row) => row.matches('[aria-current]'))";
     let stamp = browser.value(row);
-    browser.press("jjjk");
+    browser.press("jjj");
+    browser.until(&format!("{row} === {stamp} + 3"));
+    browser.press("k");
     browser.until(&format!("{row} === {stamp} + 2"));
     let window = "$('.kq-time-axis').dataset.from + $('.kq-time-axis').dataset.to";
     for zoom in [&(|| browser.press("+")) as &dyn Fn(), &|| browser.drag(".picture", 200)] {

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use kinquest_model::answer::{Fact, FieldChange, Severity, Statement};
-use kinquest_model::{Span, say};
+use kinquest_model::{Span, say, shell_word};
 
 use super::parts::{Draft, Role, Rule, advice};
 use crate::attribution::{Fight, MAX_SEARCHED, REPEATS, fights};
@@ -60,16 +60,15 @@ fn check(case: &Case, life: &Rc<Life>) -> Vec<Draft> {
             "leave {} to one of them: take it out of what the other applies, or have the other ignore it",
             &fight.path
         );
+        let rounds =
+            format!("kinquest blame {} --field {}", life.object.arguments(), shell_word(&fight.path));
         Draft::new(&life.object, fight.span.from, statement)
             .correlated_if(restored.request.is_some())
             .ended(is_over.then(|| (fight.span.to, say!("no further round followed"))))
             .naming(behind.iter().map(|it| &it.object))
             .citing(changed.citation.clone())
             .set_off_by(Some(restored.clone()))
-            .next([
-                advice::mend(mend, None),
-                advice::look(Statement::default(), format!("kinquest diff {}", life.object.arguments())),
-            ])
+            .next([advice::mend(mend, None), advice::look(Statement::default(), rounds)])
     };
     fights(&case.edits, life, &alterations).into_iter().map(describe).collect()
 }
@@ -98,5 +97,5 @@ The watch, or an audit log with bodies. Without an audit log the writers are kno
 ## What to do
 
 - Give the field to one writer: take it out of the manifest, or have the sync tool ignore it.
-- `kinquest diff --field PATH` shows each round.
+- `kinquest blame --field PATH` shows each round.
 ";
