@@ -47,7 +47,9 @@ witness:
   # Replaces the selector that `namespaces` gives.
   namespaceSelector: {}
   # For the ValidatingWebhookConfiguration, such as cert-manager.io/inject-ca-from.
-  annotations: {}
+  annotations:
+    # Otherwise AKS rewrites the registration to leave out kube-system and its own namespaces.
+    admissions.enforcer/disabled: "true"
 
 # The receiver for the API server's audit webhook backend.
 auditWebhook:
@@ -87,6 +89,7 @@ resources:
   requests: {cpu: 100m, memory: 256Mi}
   limits: {cpu: "2", memory: 1Gi}
 
+# On OpenShift, which gives each namespace ids of its own, the ids that are left at 65532 are not set.
 podSecurityContext:
   runAsNonRoot: true
   runAsUser: 65532

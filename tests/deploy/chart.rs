@@ -165,3 +165,29 @@ fn the_plain_manifests_install_a_collector_that_records() {
     recorded(&pod, &admin.create(&home.config_map("seen")), |_| true);
     pod.stop();
 }
+
+#[test]
+fn openshift_chooses_the_ids_and_aks_is_told_to_leave_the_witness_alone() {
+    let render = |template: &str, flags: &[&str]| {
+        let helm = Kinquest::new();
+        let mut command = helm.program(tools::helm());
+        command.arg("template").arg(deploy("chart")).args(["--show-only", template]).args(flags);
+        stdout_of(&mut command)
+    };
+    let security = |flags: &[&str]| {
+        let mut set: Value = serde_saphyr::from_str(&render("templates/statefulset.yaml", flags)).unwrap();
+        let context = set["spec"]["template"]["spec"]["securityContext"].take();
+        json!(["runAsUser", "runAsGroup", "fsGroup", "runAsNonRoot"].map(|field| &context[field]))
+    };
+    let openshift = "--api-versions=security.openshift.io/v1";
+    assert_eq!(security(&[]), json!([65532, 65532, 65532, true]));
+    assert_eq!(security(&[openshift]), json!([null, null, null, true]));
+    assert_eq!(security(&[openshift, "--set=podSecurityContext.runAsUser=1000680000"])[0], 1_000_680_000);
+
+    let witness =
+        render("templates/receivers.yaml", &["--set=witness.enabled=true,witness.annotations.own=one"]);
+    assert!(
+        witness.contains("admissions.enforcer/disabled: \"true\"") && witness.contains("own: one"),
+        "{witness}"
+    );
+}

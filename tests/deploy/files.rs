@@ -45,3 +45,17 @@ fn the_systemd_units_command_and_settings_record() {
     kinquest.collect(&arguments).stop();
     kinquest.ok(&["why", "namespace/default"]);
 }
+
+#[test]
+fn the_systemd_unit_is_restarted_when_the_source_of_its_credential_changes() {
+    let setting = |unit: &str, key: &str| {
+        let unit = fs::read_to_string(deploy("systemd").join(unit)).unwrap();
+        unit.lines().find_map(|line| line.strip_prefix(key)).unwrap().to_owned()
+    };
+    assert_eq!(
+        setting("kinquest.service", "LoadCredential=kubeconfig:"),
+        setting("kinquest-renew.path", "PathChanged=")
+    );
+    assert!(setting("kinquest.service", "Wants=").contains("kinquest-renew.path"));
+    assert!(setting("kinquest-renew.service", "ExecStart=").ends_with("try-restart kinquest.service"));
+}

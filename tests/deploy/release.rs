@@ -20,6 +20,9 @@ fn the_archive_runs_the_demo_elsewhere_and_the_krew_manifest_describes_it() {
     };
 
     let archive = script("archive", &["dist"]);
+    // krew unpacks only files and folders.
+    let listing = stdout_of(outside.program("tar").args(["-tvzf", archive.trim()]));
+    assert!(listing.lines().all(|entry| entry.starts_with(['-', 'd'])), "{listing}");
     let printed = script("check", &["archive", archive.trim()]);
     assert!(printed.contains("Terminating") && printed.contains(env!("CARGO_PKG_VERSION")), "{printed}");
 

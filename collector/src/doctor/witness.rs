@@ -44,6 +44,14 @@ fn judge(name: &str, webhook: &ValidatingWebhook) -> Vec<Check> {
             "set `timeoutSeconds: 1`",
         ));
     }
+    let mut rules = webhook.namespace_selector.iter().flat_map(|it| it.match_expressions.iter().flatten());
+    if rules.any(|rule| rule.key == "kubernetes.azure.com/managedby" && rule.operator == "NotIn") {
+        faults.push(fault(
+            Health::Warning,
+            "is kept out of kube-system and other namespaces by AKS",
+            "remove that namespaceSelector, and set the annotation `admissions.enforcer/disabled: \"true\"`",
+        ));
+    }
     or_else_well(faults, Topic::Witness, format!("{name} is registered, and fails open"))
 }
 
@@ -61,5 +69,15 @@ mod tests {
             statuses(ValidatingWebhook { failure_policy, timeout_seconds, ..Default::default() }),
             [Health::Ok]
         );
+    }
+
+    #[test]
+    fn a_registration_that_aks_has_narrowed_is_a_warning() {
+        let rule = serde_json::json!({"key": "kubernetes.azure.com/managedby", "operator": "NotIn", "values": ["aks"]});
+        let webhook = serde_json::json!({
+            "failurePolicy": "Ignore", "timeoutSeconds": 1, "namespaceSelector": {"matchExpressions": [rule]},
+        });
+        let checks = judge("kinquest", &serde_json::from_value(webhook).unwrap());
+        assert!(matches!(&checks[..], [one] if one.status == Health::Warning && one.summary.contains("AKS")));
     }
 }

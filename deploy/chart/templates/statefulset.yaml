@@ -32,7 +32,13 @@ spec:
       terminationGracePeriodSeconds: 60
       {{- $optional := pick .Values "priorityClassName" "nodeSelector" "tolerations" "affinity" }}
       {{- $_ := set $optional "imagePullSecrets" .Values.image.pullSecrets }}
-      {{- $_ := set $optional "securityContext" .Values.podSecurityContext }}
+      {{- $security := deepCopy (.Values.podSecurityContext | default dict) }}
+      {{- if .Capabilities.APIVersions.Has "security.openshift.io/v1" }}
+      {{- range $id := list "runAsUser" "runAsGroup" "fsGroup" }}
+      {{- if eq (get $security $id | int) 65532 }}{{ $_ := unset $security $id }}{{ end }}
+      {{- end }}
+      {{- end }}
+      {{- $_ := set $optional "securityContext" $security }}
       {{- range $field, $value := $optional }}
       {{- if $value }}
       {{- dict $field $value | toYaml | nindent 6 }}
