@@ -2,7 +2,8 @@
 
 use std::process::ExitCode;
 
-use kinquest_model::answer::ErrorKind;
+use kinquest_model::AnswerError;
+use kinquest_model::answer::{ErrorKind, Unlisted};
 use kinquest_process::flatten;
 pub use kinquest_process::{Hint, usage};
 
@@ -12,6 +13,15 @@ use crate::render::{self, Page, style};
 pub const FAULTS: u8 = 1;
 const FAILED: u8 = 2;
 const NO_RECORD: u8 = 3;
+
+/// Finding nothing is no answer if a list failed.
+pub fn vouch(unlisted: &[Unlisted]) -> Result<(), AnswerError> {
+    let Some(first) = unlisted.iter().find(|it| it.failed) else { return Ok(()) };
+    let message =
+        format!("this is no all-clear, since {} could not be listed: {}", first.resource, first.reason);
+    Err(AnswerError::new(ErrorKind::Failed, message)
+        .hint("list the cluster again, or leave that resource out with --exclude"))
+}
 
 pub fn report(error: &anyhow::Error) -> ExitCode {
     if render::stdout_was_closed() {

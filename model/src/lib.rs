@@ -4,6 +4,7 @@
 //! [`Journal`], investigations read a [`History`], and commands print what [`Answers`] returns.
 
 pub mod answer;
+pub mod blindness;
 mod footprint;
 mod history;
 mod identity;

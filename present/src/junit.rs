@@ -42,6 +42,13 @@ pub fn junit(
         case.set_classname(format!("kinquest.{rule}"));
         suite.add_test_case(case);
     }
+    // Otherwise a report of nothing but passes would stand for a cluster that was not looked at.
+    for unlisted in check.unlisted.iter().filter(|it| it.failed && fails(Severity::Error)) {
+        let mut case =
+            TestCase::new(xml_text(&unlisted.resource), TestCaseStatus::non_success(NonSuccessKind::Error));
+        case.set_classname("kinquest.unlisted").status.set_message(xml_text(&unlisted.reason));
+        suite.add_test_case(case);
+    }
     let mut report = Report::new("kinquest");
     report.add_test_suite(suite);
     Ok(report.to_string()?)

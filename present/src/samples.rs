@@ -90,5 +90,13 @@ pub(crate) fn drain(name: &str) -> Verdict {
 
 pub(crate) fn check(findings: Vec<Finding>) -> Check {
     let rules = vec!["wait-cycle".into()];
-    Check { findings, rules, objects_checked: 9, silenced: 0, notes: Vec::new(), coverage: coverage() }
+    Check {
+        findings,
+        rules,
+        objects_checked: 9,
+        silenced: 0,
+        unlisted: Vec::new(),
+        notes: Vec::new(),
+        coverage: coverage(),
+    }
 }

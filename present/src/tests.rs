@@ -99,6 +99,7 @@ fn stuck_leads_with_the_root() {
     let (cause, since) = (verdict.findings[0].clone(), held.since);
     let problems = vec![Problem { cause, root: verdict.cause, since, count: 1, objects: vec![held] }];
     let stuck = Stuck {
+        unlisted: Vec::new(),
         at: Some(verdict.at),
         problems,
         terminating_normally: 0,

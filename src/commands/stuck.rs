@@ -7,6 +7,7 @@ use kinquest_model::answer::Clock;
 use kinquest_model::question::SurveyQuestion;
 use kinquest_present::following::{Watched, stuck_changes};
 
+use crate::error::vouch;
 use crate::flags::{LiveArgs, ScopeArgs, SourceArgs, StallArgs, When};
 use crate::render::{Format, OutputArgs, follow};
 
@@ -50,6 +51,9 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         .iter_mut()
         .for_each(|problem| opened.adapt(&mut problem.cause, Clock::of(&stuck.coverage)));
     args.output.format.show(&stuck, kinquest_present::answers::stuck)?;
+    if stuck.problems.is_empty() {
+        vouch(&stuck.unlisted)?;
+    }
     Ok(ExitCode::SUCCESS)
 }
 

@@ -11,6 +11,7 @@ use kinquest_model::{Answers, Ref};
 use kinquest_present::{answers, junit};
 
 use crate::commands::explain;
+use crate::error::vouch;
 use crate::render::{self, Format};
 
 #[derive(Clone, Debug, clap::Args)]
@@ -112,6 +113,10 @@ impl FaultArgs {
                 .and_then(|()| std::fs::write(path, report))
                 .with_context(|| format!("cannot write {}", path.display()))?;
         }
-        Ok(!check.findings.iter().any(|finding| self.fails(finding.severity)))
+        let passes = !check.findings.iter().any(|finding| self.fails(finding.severity));
+        if passes && self.fails(Severity::Error) {
+            vouch(&check.unlisted)?;
+        }
+        Ok(passes)
     }
 }

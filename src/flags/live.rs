@@ -22,6 +22,10 @@ pub struct LiveArgs {
     #[arg(long, value_name = "FILE", requires = "live")]
     audit_log: Vec<PathBuf>,
 
+    /// Of an audit log that holds several clusters, keep the one that its provider calls NAME
+    #[arg(long, value_name = "NAME", requires = "audit_log")]
+    only_cluster: Option<String>,
+
     /// Do not list these resources, to save time in a large cluster
     #[arg(long, value_name = "RESOURCE", value_delimiter = ',', requires = "live")]
     exclude: Vec<Pattern>,
@@ -41,6 +45,7 @@ impl LiveArgs {
             namespace,
             exclude: self.exclude.clone(),
             audit_logs: self.audit_log.clone(),
+            only_cluster: self.only_cluster.clone(),
         };
         let spinner = ProgressBar::new_spinner().with_finish(ProgressFinish::AndClear);
         let opened = snapshot.take(source.catalogue.load()?, &|what| {

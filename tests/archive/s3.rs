@@ -58,6 +58,24 @@ fn an_unreachable_service_wrong_credentials_and_a_missing_bucket_are_errors_that
 }
 
 #[test]
+fn a_file_that_is_outdated_is_removed_without_a_bulk_delete() {
+    let (relay, place) = (Relay::to(&Seaweed::shared().address, usize::MAX), place());
+    let kinquest = client(&Kinquest::new(), &relay.address);
+    for (at, finalizers) in [("2026-03-01T12:00:00Z", "[example.com/hold]"), ("2026-03-01T13:00:00Z", "[]")] {
+        let version = &at[11..13];
+        let metadata = format!(
+            "name: a, namespace: shop, uid: u-1, resourceVersion: '{version}', finalizers: {finalizers}"
+        );
+        kinquest.write("dump.yaml", format!("apiVersion: v1\nkind: ConfigMap\nmetadata: {{{metadata}}}\n"));
+        kinquest.ok(&["import", "dump.yaml", "--at", at]);
+        kinquest.ok(&["archive", &place]);
+    }
+    // The file of open finalizers would give a second row.
+    let rows = kinquest.ok(&["sql", "--db", &place, "-o", "csv", "SELECT count(*) AS spans FROM finalizers"]);
+    assert_eq!(rows.lines().collect::<Vec<_>>(), ["spans", "1"]);
+}
+
+#[test]
 fn without_credentials_nothing_is_contacted() {
     // Stands for both the service and the metadata address, so that a mistake stays on loopback and shows.
     let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();

@@ -89,7 +89,9 @@ fn pass(mut client: &TcpStream, mut server: &TcpStream, allowance: &AtomicUsize)
             let spend = |left: usize| Some(left.saturating_sub(count));
             let is_allowed =
                 allowance.fetch_update(Ordering::SeqCst, Ordering::SeqCst, spend).unwrap() >= count;
-            if !is_allowed || server.write_all(&piece[..count]).is_err() {
+            // Google Cloud Storage has no bulk delete.
+            let is_bulk = piece.starts_with(b"POST ") && piece[..count].windows(7).any(|it| it == b"?delete");
+            if !is_allowed || is_bulk || server.write_all(&piece[..count]).is_err() {
                 break;
             }
         }

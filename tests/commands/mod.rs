@@ -1,6 +1,7 @@
 //! The commands that people read, on the demo's recording, and `--live` and `run` on a control plane.
 
 mod arguments;
+mod clusters;
 mod demo;
 mod docs;
 mod live;

@@ -7,9 +7,10 @@ use async_trait::async_trait;
 use bytes::Bytes;
 use futures::StreamExt;
 use futures::stream::BoxStream;
+use kinquest_model::blindness;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
-use tokio::time::timeout;
+use tokio::time::{Instant, sleep, timeout};
 
 pub const JSON: &str = "application/json";
 /// Asks for a list without its objects' contents, where the server can give one.
@@ -22,6 +23,10 @@ pub const LIST_TIMEOUT: Duration = Duration::from_secs(65);
 pub const QUICK_TIMEOUT: Duration = Duration::from_secs(15);
 const MAX_DOCUMENT_BYTES: usize = 32 << 20;
 const MAX_MESSAGE_CHARS: usize = 240;
+const LONGEST_RETRY_SECONDS: u64 = 60;
+/// How often, and for how long, a server that is too busy is asked. client-go tries about as often.
+const BUSY_TRIES: u32 = 10;
+const BUSY_PATIENCE: Duration = Duration::from_secs(60);
 
 pub type Body = BoxStream<'static, Result<Bytes, Failure>>;
 
@@ -43,6 +48,23 @@ impl dyn Api {
         let fetch = async { read_all(self.get(path, accept).await?).await };
         let bytes = timeout(QUICK_TIMEOUT, fetch).await.unwrap_or(Err(Failure::Silence))?;
         serde_json::from_slice(&bytes).map_err(|_| Failure::Unreadable)
+    }
+}
+
+/// Repeats a request that the server was too busy for, each time after the pause that it names.
+pub async fn patiently<T, F: Future<Output = Result<T, Failure>>>(
+    request: impl Fn() -> F,
+) -> Result<T, Failure> {
+    let (began, mut tries) = (Instant::now(), 0);
+    loop {
+        tries += 1;
+        let pause = match request().await {
+            Err(failure) if failure.is_busy() && tries < BUSY_TRIES && began.elapsed() < BUSY_PATIENCE => {
+                failure.backoff(1)
+            }
+            outcome => return outcome,
+        };
+        sleep(pause).await;
     }
 }
 
@@ -89,8 +111,21 @@ impl Failure {
         Failure::Status {
             code: code.unwrap_or(status.code),
             message: status.message.chars().filter(|c| !c.is_control()).take(MAX_MESSAGE_CHARS).collect(),
-            retry_after: Duration::from_secs(status.details.map_or(0, |it| it.retry_after_seconds.min(60))),
+            retry_after: Duration::ZERO,
         }
+        .retrying_after(status.details.map_or(0, |it| it.retry_after_seconds))
+    }
+
+    /// The same, where the server has asked for a pause.
+    pub fn retrying_after(mut self, seconds: u64) -> Failure {
+        if let Failure::Status { retry_after, .. } = &mut self {
+            *retry_after = Duration::from_secs(seconds.min(LONGEST_RETRY_SECONDS)).max(*retry_after);
+        }
+        self
+    }
+
+    pub fn is_busy(&self) -> bool {
+        self.code() == Some(429)
     }
 
     pub fn code(&self) -> Option<u16> {
@@ -135,7 +170,10 @@ impl fmt::Display for Failure {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Failure::Status { code: 401, .. } => f.write_str("the API server refused the credentials (401)"),
-            Failure::Status { code: 403, .. } => f.write_str("forbidden (403): it needs list and watch"),
+            Failure::Status { code: 403, .. } => f.write_str(blindness::FORBIDDEN),
+            Failure::Status { code: 429, message, .. } if message.is_empty() => {
+                f.write_str("the API server was too busy (429)")
+            }
             Failure::Status { code, message, .. } if message.is_empty() => {
                 write!(f, "the API server answered {code}")
             }

@@ -6,7 +6,7 @@ use futures::{StreamExt, stream};
 use kinquest_model::{Discovery, GroupResource, Time, group_of};
 use serde::{Deserialize, Serialize};
 
-use super::api::{Api, Failure, JSON};
+use super::api::{Api, Failure, JSON, patiently};
 
 /// Aggregated discovery as of 1.30, then as of 1.27, and else one document for each group.
 const AGGREGATED: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList,\
@@ -102,7 +102,7 @@ pub(super) async fn discover(api: &(dyn Api + 'static)) -> Result<Served, Failur
     let mut served = Served::default();
     // The core group comes first, so that Events are watched there and not in events.k8s.io.
     for path in ["/api", "/apis"] {
-        let index: Index = api.read(path, AGGREGATED).await?;
+        let index: Index = patiently(|| api.read(path, AGGREGATED)).await?;
         for group in index.items.into_iter().flatten() {
             for version in group.versions {
                 served.add(&api_version(&group.metadata.name, &version.version), Some(version));
@@ -114,11 +114,16 @@ pub(super) async fn discover(api: &(dyn Api + 'static)) -> Result<Served, Failur
             unread.extend(group.versions.iter().map(|it| api_version(&group.name, &it.version)));
         }
         let read = |api_version: String| async move {
-            (api.read::<Version>(&root(&api_version), JSON).await, api_version)
+            let path = root(&api_version);
+            (patiently(|| api.read::<Version>(&path, JSON)).await, api_version)
         };
         let mut versions = stream::iter(unread).map(read).buffered(GROUPS_AT_ONCE);
         while let Some((version, api_version)) = versions.next().await {
-            served.add(&api_version, version.ok());
+            match version {
+                // That says nothing of the group.
+                Err(failure) if failure.is_busy() => return Err(failure),
+                version => served.add(&api_version, version.ok()),
+            }
         }
     }
     if served.resources.is_empty() { Err(Failure::Unreadable) } else { Ok(served) }
@@ -137,6 +142,9 @@ impl Served {
                 continue;
             }
             let name = GroupResource::new(group, &entry.name);
+            if is_a_view(&name) {
+                continue;
+            }
             self.resources.entry(name.clone()).or_insert(Resource {
                 name,
                 api_version: api_version.to_owned(),
@@ -146,6 +154,11 @@ impl Served {
             });
         }
     }
+}
+
+/// OpenShift shows each Namespace as a Project too, under the same UID, in a list that cannot be watched from.
+pub(super) fn is_a_view(name: &GroupResource) -> bool {
+    name.is("projects.project.openshift.io")
 }
 
 fn api_version(group: &str, version: &str) -> String {

@@ -8,7 +8,7 @@ use serde_json::Value;
 use tokio::time::Instant;
 
 use super::Error;
-use super::api::{Api, Failure, JSON, METADATA, with_query};
+use super::api::{Api, Failure, JSON, METADATA, patiently, with_query};
 use super::shared::{Shared, Trouble};
 
 /// The latest answer to whether the server is up, and is the store's cluster.
@@ -35,7 +35,10 @@ impl Shared {
             Ok(()) => Ok(()),
         };
         match (&outcome, checked.as_ref().map(|before| &before.outcome)) {
-            (Err(reason), Some(Ok(()))) => tracing::warn!(%reason, "lost the API server"),
+            // An outage that turns into a refusal needs another remedy, so it is logged again.
+            (Err(reason), Some(before)) if !before.as_ref().is_err_and(|it| it.code() == reason.code()) => {
+                tracing::warn!(%reason, "lost the API server");
+            }
             (Ok(()), Some(Err(_))) => tracing::info!("reached the API server"),
             _ => {}
         }
@@ -98,7 +101,7 @@ pub async fn find_named(
         items: Option<Vec<Value>>,
     }
     let path = with_query(path, &[("fieldSelector", &format!("metadata.name={name}"))]);
-    let items = api.read::<List>(&path, METADATA).await?.items.unwrap_or_default();
+    let items = patiently(|| api.read::<List>(&path, METADATA)).await?.items.unwrap_or_default();
     let found = items.iter().map(|item| &item["metadata"]).find(|metadata| metadata["name"] == name);
     Ok(found.map(|metadata| metadata["uid"].as_str().unwrap_or_default().to_owned()))
 }

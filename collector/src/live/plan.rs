@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use kinquest_model::{Batch, Claim, Cursor, GroupResource, Record, Scope, Time};
+use kinquest_model::{Batch, Claim, Cursor, GroupResource, Record, Scope, Time, blindness};
 
 use super::identity::RECHECK;
 use super::shared::{Run, Shared, Trouble};
@@ -25,8 +25,10 @@ pub struct Plan {
 impl Plan {
     pub async fn load(shared: &Arc<Shared>, run: &Run) -> Result<Plan, Error> {
         let cursor = shared.journal.cursor(CURSOR).await?;
-        let known: Vec<Resource> =
+        let mut known: Vec<Resource> =
             cursor.and_then(|text| serde_json::from_str(&text).ok()).unwrap_or_default();
+        // An earlier release recorded these.
+        known.retain(|resource| !discovery::is_a_view(&resource.name));
         Ok(Plan {
             shared: shared.clone(),
             run: run.clone(),
@@ -92,7 +94,7 @@ impl Plan {
         if selection.namespaces.is_empty() {
             return Vec::new();
         }
-        let reason = format!("outside --namespace {}", selection.namespaces.join(","));
+        let reason = format!("{} {}", blindness::OUTSIDE, selection.namespaces.join(","));
         vec![self.run.claim(now, Claim::Blind { scope: Scope::default(), reason })]
     }
 
@@ -103,8 +105,7 @@ impl Plan {
                 return self.run.claim(now, Claim::Ended { scope });
             }
             tracing::warn!(group, "an API group does not answer; check its APIService");
-            self.run
-                .claim(now, Claim::Blind { scope, reason: "its API group did not answer discovery".into() })
+            self.run.claim(now, Claim::Blind { scope, reason: blindness::NO_DISCOVERY.into() })
         });
         let records = changed.collect();
         self.failing_groups = failing;

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use kinquest_model::Scope;
+use kinquest_model::{Scope, blindness};
 
 use super::Resource;
 
@@ -25,11 +25,11 @@ impl Selection {
     pub(crate) fn exclusion(&self, resource: &Resource) -> Option<&'static str> {
         let matches = |patterns: &[Pattern]| patterns.iter().any(|pattern| pattern.matches(resource));
         if matches(&self.exclude) {
-            Some("left out by --exclude")
+            Some(blindness::EXCLUDED)
         } else if !self.include.is_empty() && !matches(&self.include) {
-            Some("left out by --include")
+            Some(blindness::NOT_INCLUDED)
         } else if self.namespaced_only && !resource.namespaced {
-            Some("left out by --namespaced-only")
+            Some(blindness::CLUSTER_SCOPED)
         } else {
             None
         }

@@ -95,6 +95,7 @@ pub fn joined(mut whole: Check, later: Check) -> Check {
     whole.findings.sort_by_key(|finding| Reverse(finding.severity));
     whole.objects_checked += later.objects_checked;
     whole.silenced += later.silenced;
+    whole.unlisted.extend(later.unlisted);
     let further: Vec<String> = later.notes.into_iter().filter(|note| !whole.notes.contains(note)).collect();
     whole.notes.extend(further);
     whole.coverage.from = whole.coverage.from.or(later.coverage.from);

@@ -10,6 +10,9 @@ answers! {
         pub problems: Vec<Problem>,
         /// Objects that are terminating but within the threshold, or making progress.
         pub terminating_normally: u64,
+        /// What could not be listed, and so was not looked at.
+        #[serde(default)]
+        pub unlisted: Vec<Unlisted>,
         pub notes: Vec<String>,
         pub coverage: Covered,
     }
@@ -40,8 +43,20 @@ answers! {
         pub objects_checked: u64,
         /// How many findings `ignore` silenced.
         pub silenced: u64,
+        /// What could not be listed, and so was not looked at.
+        #[serde(default)]
+        pub unlisted: Vec<Unlisted>,
         pub notes: Vec<String>,
         pub coverage: Covered,
+    }
+
+    pub struct Unlisted {
+        /// `RESOURCE[.GROUP]`, or `*.GROUP`.
+        pub resource: String,
+        pub namespace: Option<String>,
+        pub reason: String,
+        /// Its list went wrong. Otherwise it was forbidden, or its API group is not being served.
+        pub failed: bool,
     }
 
     pub struct Search {

@@ -1,6 +1,6 @@
 //! Fits answers to someone who has a cluster and no recording.
 
-use kinquest_collector::cloud;
+use kinquest_collector::cloud::{self, Advice};
 use kinquest_model::answer::{Clock, ErrorKind, Finding, Risk, Step, Verdict};
 use kinquest_model::question::ObjectQuestion;
 use kinquest_model::{AnswerError, History, LifeFilter};
@@ -52,7 +52,8 @@ impl Opened {
         };
         // Whoever began the cascade is the one to look for.
         let uid = deletion.origin.object.uid.clone();
-        let first = self.answers.why(&ObjectQuestion { uid: uid.clone(), ..ObjectQuestion::default() });
+        let question = ObjectQuestion { uid: uid.clone(), ..ObjectQuestion::default() };
+        let first = self.answers.why(&question);
         let at = first.ok().and_then(|first| first.deletion).map_or(deletion.at, |first| first.at);
         let lives = snapshot.reader.lives(&LifeFilter { uid, limit: Some(1), ..LifeFilter::default() });
         let Some(life) = lives.ok().and_then(|mut lives| lives.pop()) else { return };
@@ -60,8 +61,10 @@ impl Opened {
             true => String::new(),
             false => format!(" for {}", deletion.origin.object),
         };
-        let ask = format!("the audit log{whose}, and add --audit-log FILE. On a managed cluster:");
-        let commands = cloud::advice(&snapshot.server, &snapshot.context, &life.key, at);
+        let body = self.answers.show(&question).map(|shown| shown.body).unwrap_or_default();
+        let Advice { heading, commands } =
+            cloud::advice(&snapshot.server, &snapshot.context, &life.key, &body, at);
+        let ask = format!("the audit log{whose}, and add --audit-log FILE. {heading}:");
         deletion.would_settle = Some([vec![ask], commands].concat().join("\n"));
     }
 }

@@ -10,7 +10,7 @@ use kinquest_collector::import::{self, Input, Skip, Skipped};
 use kinquest_collector::key_file;
 use kinquest_collector::live::{Connection, Options, Pattern, Recorder, Selection, Target};
 use kinquest_model::redact::Redactor;
-use kinquest_model::{AnswerError, Answers};
+use kinquest_model::{AnswerError, Answers, blindness};
 use kinquest_process::{Signals, usage};
 use kinquest_query::Catalogue;
 use kinquest_store::{Reader, Scratch};
@@ -24,6 +24,8 @@ pub struct Snapshot {
     pub namespace: Option<String>,
     pub exclude: Vec<Pattern>,
     pub audit_logs: Vec<PathBuf>,
+    /// The cluster to keep, of logs that hold several.
+    pub only_cluster: Option<String>,
 }
 
 /// Answers, which may be from a snapshot.
@@ -89,14 +91,15 @@ impl Snapshot {
                 .await
         };
         // A role that is bound in one namespace can list nothing across the cluster.
-        if list(Vec::new()).await?.unseen.contains_key("pods") {
+        if list(Vec::new()).await?.unseen.get("pods").is_some_and(|reason| reason == blindness::FORBIDDEN) {
             list(vec![self.namespace.clone().unwrap_or_else(|| connection.default_namespace())]).await?;
         }
         let (has_audit_log, mut skipped) = (!audit_logs.is_empty(), Vec::new());
         if has_audit_log {
             reading("the audit log");
-            skipped =
-                accept(import::import(audit_logs, store, &redactor, import::Options::default()).await?)?;
+            let options =
+                import::Options { only_cluster: self.only_cluster.clone(), ..import::Options::default() };
+            skipped = accept(import::import(audit_logs, store, &redactor, options).await?)?;
         }
         let (server, context) = (connection.server(), connection.context().unwrap_or_default().to_owned());
         Ok(Taken { reader: scratch.finish(None).await?, server, context, has_audit_log, skipped })

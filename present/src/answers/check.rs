@@ -52,8 +52,12 @@ pub fn headline(check: &Check) -> String {
     let faults = [Severity::Error, Severity::Warning].map(|severity| (of(severity), severity.as_str()));
     let faults = Text::listed(faults.iter().filter(|it| it.0 > 0).map(|(count, noun)| counted(*count, noun)));
     let found = if faults.is_empty() { "No faults".into() } else { faults };
+    let (opening, limit) = (
+        if check.unlisted.iter().any(|it| it.failed) { "Incomplete. " } else { "" },
+        if check.unlisted.is_empty() { "" } else { " that could be listed" },
+    );
     format!(
-        "{found} in {}, by {}",
+        "{opening}{found} in {}{limit}, by {}",
         counted(check.objects_checked, "object"),
         counted(check.rules.len(), "rule")
     )

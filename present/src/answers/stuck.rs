@@ -22,6 +22,10 @@ pub fn stuck(stuck: &Stuck, detail: Detail) -> Document {
 
 pub fn headline(stuck: &Stuck) -> String {
     match stuck.problems.iter().map(|problem| problem.count).sum::<u64>() {
+        0 if stuck.unlisted.iter().any(|it| it.failed) => {
+            "Cannot tell what is stuck: a list failed".to_owned()
+        }
+        0 if !stuck.unlisted.is_empty() => "What could be listed is not stuck".to_owned(),
         0 if stuck.terminating_normally > 0 => "Nothing is stuck yet".to_owned(),
         0 => "Nothing is stuck".to_owned(),
         total => {

@@ -108,6 +108,7 @@ pub fn check(inquiry: &Inquiry, question: &SurveyQuestion) -> Result<Check, Answ
         rules,
         objects_checked,
         silenced,
+        unlisted: case.record.sight().unlisted(question.namespace.as_deref()),
         notes,
         coverage: case.record.covered(range, None),
     })

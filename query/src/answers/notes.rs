@@ -1,7 +1,7 @@
 //! The limits of an answer, and what would lift them.
 
-use kinquest_model::answer::{State, short_user};
-use kinquest_model::{LifeFilter, Request, Revision, Source, Span, Time, spoken};
+use kinquest_model::answer::{Clock, Fact, State, short_user};
+use kinquest_model::{LifeFilter, Request, Revision, Source, Span, Time, say, spoken};
 
 use crate::case::Case;
 use crate::lives::Life;
@@ -75,6 +75,14 @@ pub fn of_survey(case: &Case, namespace: Option<&str>) -> Vec<String> {
         !has_states(Some(name)) && case.lives.named("namespaces", "", name, Time::MAX).is_none()
     }) {
         notes.push(format!("No namespace {name} is recorded, nor anything in it: check the name."));
+    }
+    let mut unlisted = case.record.sight().unlisted(namespace);
+    while let Some(reason) = unlisted.first().map(|first| first.reason.clone()) {
+        let alike = Fact::list(unlisted.extract_if(.., |it| it.reason == reason).map(|it| it.resource));
+        notes.push(
+            say!("This says nothing of {}, which could not be listed: {}.", alike, Fact::quote(&reason))
+                .text(Clock::DATED),
+        );
     }
     notes
 }

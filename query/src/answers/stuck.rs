@@ -97,6 +97,7 @@ pub fn stuck(inquiry: &Inquiry, question: &SurveyQuestion) -> Result<Stuck, Answ
         at,
         problems,
         terminating_normally,
+        unlisted: case.record.sight().unlisted(question.namespace.as_deref()),
         notes,
         coverage: case.record.covered(Span::new(from, Time::MAX), None),
     })

@@ -1,5 +1,7 @@
 //! Folds the sources' claims into what was seen when, and derives the gaps.
 
+mod unlisted;
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 use std::time::Duration;
@@ -45,6 +47,11 @@ pub struct Sight {
     /// When each source was running.
     runs: BTreeMap<Source, Vec<Span>>,
     seen: Memo<(Source, GroupResource, String), Rc<[Span]>>,
+}
+
+/// A resource with no name stands for its whole group.
+fn shown(resource: &GroupResource) -> String {
+    if resource.resource.is_empty() { format!("*.{}", resource.group) } else { resource.to_string() }
 }
 
 fn tolerance(source: Source) -> Duration {
@@ -249,10 +256,7 @@ impl Sight {
                 source: stretch.source,
                 from: hole.from,
                 to: hole.to,
-                resource: resource.as_ref().map(|it| match it.resource.as_str() {
-                    "" => format!("*.{}", it.group),
-                    _ => it.to_string(),
-                }),
+                resource: resource.as_ref().map(shown),
                 namespace: namespace.clone(),
                 reason: reason.clone(),
             }));

@@ -29,6 +29,7 @@ pub struct Location {
     pub objects: Arc<dyn ObjectStore>,
     root: Path,
     folder: Option<PathBuf>,
+    bucket: Option<s3::Bucket>,
 }
 
 impl Location {
@@ -40,11 +41,14 @@ impl Location {
         if bucket.is_empty() || !bucket.bytes().all(is_plain) {
             return Err(malformed());
         }
+        let root = Path::parse(prefix).map_err(|_| malformed())?;
+        let client = s3::client(bucket, settings)?;
         Ok(Location {
             shown: shown.to_owned(),
-            root: Path::parse(prefix).map_err(|_| malformed())?,
+            root,
             url: ObjectStoreUrl::parse(format!("{}{bucket}", s3::SCHEME)).map_err(explained)?,
-            objects: Arc::new(s3::client(bucket, settings)?),
+            objects: Arc::new(client.objects.clone()),
+            bucket: Some(client),
             folder: None,
         })
     }
@@ -66,6 +70,7 @@ impl Location {
             url: ObjectStoreUrl::local_filesystem(),
             objects: Arc::new(LocalFileSystem::new()),
             folder: Some(folder),
+            bucket: None,
         })
     }
 
@@ -100,7 +105,11 @@ impl Location {
     }
 
     pub async fn delete(&self, file: &ObjectMeta) -> Result<()> {
-        self.objects.delete(&file.location).await.map_err(|error| self.trouble("delete from", &error))
+        let deleted = match &self.bucket {
+            Some(bucket) => bucket.delete(&file.location).await,
+            None => self.objects.delete(&file.location).await.map_err(Into::into),
+        };
+        deleted.map_err(|error| self.trouble("delete from", &*error))
     }
 
     /// Replaces a file whole or not at all, and returns its size once it is durable.

@@ -55,8 +55,8 @@ paged! {
     Tree.members { object, at, truncated, notes }
     Diffs.changes { object, field, truncated, notes, coverage }
     Timeline.entries { object, actor, lanes, truncated, notes, coverage }
-    Stuck.problems { at, terminating_normally, notes, coverage }
-    Check.findings { rules, objects_checked, silenced, notes, coverage }
+    Stuck.problems { at, terminating_normally, unlisted, notes, coverage }
+    Check.findings { rules, objects_checked, silenced, unlisted, notes, coverage }
 }
 
 /// A place in an answer, with the answer's key once it is kept.

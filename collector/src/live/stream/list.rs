@@ -10,7 +10,7 @@ use tokio::time::{sleep, timeout};
 
 use super::{Lateness, QUIET_TRIES, Stream};
 use crate::live::Error;
-use crate::live::api::{Failure, JSON, LIST_TIMEOUT, ListHead, ListMeta, with_query};
+use crate::live::api::{Failure, JSON, LIST_TIMEOUT, ListHead, ListMeta, patiently, with_query};
 use crate::live::identity::find_named;
 use crate::live::object::{Head, disappearance};
 use crate::live::shared::Trouble;
@@ -48,7 +48,8 @@ impl Stream {
             if failure.code() == Some(404) && self.is_withdrawn() {
                 return self.end().await.map(|()| Ok(0));
             }
-            if failure.is_lasting() || failure == Failure::Silence || self.failures == QUIET_TRIES {
+            let has_waited = failure.is_busy() || failure == Failure::Silence;
+            if failure.is_lasting() || has_waited || self.failures == QUIET_TRIES {
                 self.go_blind(self.shared.pulse.now(), &failure.to_string()).await?;
                 return Ok(Err(failure.to_string()));
             }
@@ -78,8 +79,10 @@ impl Stream {
         }
         self.position.version = Some(version).filter(|version| !version.is_empty());
         self.position.current = Some(asked);
-        let claim = self.sight.list(time);
-        self.write(vec![claim]).await?;
+        // What cannot be watched has one gap, which its later lists do not cut into many.
+        let stays_blind = self.position.version.is_none() && self.sight.is_blind();
+        let claim = (!stays_blind).then(|| self.sight.list(time));
+        self.write(Vec::from_iter(claim)).await?;
         (self.outage, self.lateness) = (None, Lateness::owing(shared.pulse.now() - asked));
         Ok((time, listing.objects))
     }
@@ -88,7 +91,7 @@ impl Stream {
         let query = [("limit", PAGE), ("continue", token)];
         let query = &query[..if token.is_empty() { 1 } else { 2 }];
         let path = with_query(&self.resource.path(self.scope.namespace.as_deref()), query);
-        let mut body = self.shared.api.open(&path, JSON, LIST_TIMEOUT).await?;
+        let mut body = patiently(|| self.shared.api.open(&path, JSON, LIST_TIMEOUT)).await?;
         if listing.time.is_none() {
             listing.time = Some(self.shared.pulse.now());
             self.recall(listing).await?;

@@ -12,6 +12,7 @@
 //! Records travel in one batch with the [`Position`] that they reach, so the future may be dropped,
 //! or the process killed, at any point.
 
+mod idle_limit;
 mod lateness;
 mod list;
 mod sight;
@@ -20,11 +21,12 @@ mod watch;
 use std::sync::Arc;
 use std::time::Duration;
 
-use kinquest_model::{Batch, Cursor, Record, Revision, Scope, Source, Time};
+use kinquest_model::{Batch, Cursor, Record, Revision, Scope, Source, Time, blindness};
 use serde::{Deserialize, Serialize};
 use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 
+use self::idle_limit::IdleLimit;
 use self::lateness::Lateness;
 use self::sight::Sight;
 use super::api::Failure;
@@ -38,6 +40,7 @@ use super::{Error, Resource};
 const QUIET_TRIES: u32 = 3;
 /// While nothing fails, the server is taken to be the same cluster for this long.
 const TRUSTED_FOR: Duration = Duration::from_secs(60);
+const POLL_INTERVAL: Duration = Duration::from_secs(5 * 60);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum State {
@@ -78,6 +81,7 @@ pub struct Stream {
     failures: u32,
     server_was_away: bool,
     lateness: Lateness,
+    idle_limit: IdleLimit,
     leases: Leases,
     /// Waiting on a working watch, with all that it has delivered handed to the journal.
     idle: bool,
@@ -95,6 +99,7 @@ impl Stream {
             failures: 0,
             server_was_away: false,
             lateness: Lateness::default(),
+            idle_limit: IdleLimit::default(),
             leases: Leases::new(shared.options.lease_interval),
             idle: false,
         }
@@ -116,7 +121,7 @@ impl Stream {
         let stopped = |from| Outage { from, cause: "the collector was not recording".into() };
         self.outage = self.position.current.map(stopped);
         if let Some(from) = appeared.filter(|_| self.outage.is_none()) {
-            self.go_blind(from, "the resource was new, and had not been listed yet").await?;
+            self.go_blind(from, blindness::NEW).await?;
         }
         let mut state = self.restart();
         while state != State::Ended {
@@ -137,18 +142,28 @@ impl Stream {
         match state {
             State::List => {
                 self.list().await?;
-                self.shared.health.stand(&self.scope, Some(Standing::Watching));
                 self.notice_definitions();
-                if self.position.version.is_some() {
-                    Ok(State::Watch)
-                } else {
-                    Err(Failure::Unreadable.into())
+                if self.position.version.is_none() {
+                    return Ok(self.poll().await?);
                 }
+                self.shared.health.stand(&self.scope, Some(Standing::Watching));
+                Ok(State::Watch)
             }
             State::Resume => self.resume().await,
             State::Watch => self.watch().await,
             State::Ended => Ok(State::Ended),
         }
+    }
+
+    /// Some aggregated APIs give no version to watch from, so only their lists can be compared.
+    async fn poll(&mut self) -> Result<State, Error> {
+        if self.go_blind(self.shared.pulse.now(), blindness::UNWATCHABLE).await? {
+            tracing::warn!(resource = %self.resource.name, namespace = self.scope.namespace, reason = blindness::UNWATCHABLE, "cannot record");
+        }
+        self.failures = 0;
+        self.shared.health.stand(&self.scope, Some(Standing::Blind));
+        sleep(POLL_INTERVAL).await;
+        Ok(State::List)
     }
 
     fn restart(&self) -> State {

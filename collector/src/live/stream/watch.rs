@@ -50,9 +50,9 @@ struct Progress {
 
 impl Stream {
     pub(super) async fn watch(&mut self) -> Result<State, Trouble> {
+        let longest = self.idle_limit.shorten(self.shared.options.watch_timeout);
         // Jitter keeps hundreds of watches from being renewed together.
-        let seconds =
-            self.shared.options.watch_timeout.mul_f64(rand::random_range(0.75..=1.0)).as_secs().max(1);
+        let seconds = longest.mul_f64(rand::random_range(0.75..=1.0)).as_secs().max(1);
         let query = [
             ("watch", "true"),
             ("allowWatchBookmarks", "true"),
@@ -78,9 +78,13 @@ impl Stream {
                 // The session is about to start again; nothing read now could be dated.
                 return std::future::pending().await;
             }
+            let is_early = working + PROMPT < due;
+            if is_early && matches!(chunk, Ok(None | Some(Err(_)))) {
+                self.idle_limit.notice(working - waiting);
+            }
             match chunk {
                 Ok(Some(chunk)) => self.take_lines(lines.feed(&chunk?), now, &mut progress).await?,
-                Ok(None) if working + PROMPT < due => return self.cut_short(&progress).await,
+                Ok(None) if is_early => return self.cut_short(&progress).await,
                 Ok(None) => return self.timed_out(&mut progress, working - waiting, now).await,
                 Err(_) if progress.accepted => return Err(Failure::Silence.into()),
                 Err(_) => self.accept(&mut progress).await?,

@@ -3,6 +3,7 @@
 mod audit_log;
 mod breaks;
 mod journal;
+mod platforms;
 mod recording;
 mod resources;
 mod server;

@@ -41,6 +41,10 @@ pub struct State {
     /// The next list whose path contains the text is cut off in the middle.
     pub cut_list: Option<&'static str>,
     pub page_size: usize,
+    /// Resources whose lists have no `resourceVersion`.
+    pub unversioned: BTreeSet<String>,
+    /// Cuts a watch that has been idle for so long, and if so set with an error.
+    pub balancer: Option<(Duration, bool)>,
     pub requests: Vec<String>,
     watchers: Vec<Watcher>,
 }
@@ -92,8 +96,14 @@ impl State {
         }
     }
 
+    /// The end of a body cannot overtake the events before it, so a watch that has hung breaks instead.
     pub fn close_watches(&mut self) {
-        self.watchers.drain(..).for_each(|watcher| watcher.sender.close_channel());
+        for watcher in self.watchers.drain(..) {
+            if watcher.is_hung() {
+                drop(watcher.sender.unbounded_send(Err(refused())));
+            }
+            watcher.sender.close_channel();
+        }
     }
 
     pub fn reset_watches(&mut self) {
@@ -158,7 +168,11 @@ impl State {
             self.objects.iter().filter(|(key, _)| key.0 == resource).map(|(_, it)| it).collect();
         let next = if start + size < all.len() { (start + size).to_string() } else { String::new() };
         let items: Vec<_> = all.into_iter().skip(start).take(size).collect();
-        json!({"items": items, "metadata": {"resourceVersion": self.version.to_string(), "continue": next}})
+        let mut list = json!({"items": items, "metadata": {"continue": next}});
+        if !self.unversioned.contains(resource) {
+            list["metadata"]["resourceVersion"] = json!(self.version.to_string());
+        }
+        list
     }
 
     fn watch(&mut self, resource: &str, query: &BTreeMap<String, String>) -> Body {
@@ -181,7 +195,13 @@ impl State {
                 std::future::pending::<()>().await;
             }
         };
-        receiver.take_until(timeout).boxed()
+        let body = receiver.take_until(timeout).boxed();
+        let Some((idle, resets)) = self.balancer else { return body };
+        let relay = move |mut body: Body| async move {
+            let chunk = tokio::time::timeout(idle, body.next()).await;
+            Some((chunk.unwrap_or(resets.then(|| Err(refused())))?, body))
+        };
+        stream::unfold(body, relay).boxed()
     }
 }
 

@@ -1,23 +1,32 @@
 //! Credentials and HTTP: the real `Api`.
 
+mod credentials;
+mod gzip;
+mod kubeconfig;
+mod plugin;
+#[cfg(test)]
+mod tests;
+mod transport;
+
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
 use futures::{StreamExt, TryStreamExt};
-use http::header::{ACCEPT, ACCEPT_ENCODING, USER_AGENT};
+use http::HeaderValue;
+use http::header::{ACCEPT, ACCEPT_ENCODING, CONTENT_ENCODING, RETRY_AFTER, USER_AGENT};
 use http_body_util::BodyExt;
-use kube::config::{KubeConfigOptions, Kubeconfig};
-use kube::{Client, Config};
+use kube::Client;
 use parking_lot::Mutex;
 use tokio::time::{Instant, sleep};
 
+use self::credentials::Credentials;
+use self::transport::Transport;
 use super::api::{Api, Body, Failure, read_all};
 use super::{Error, Served, discovery};
 
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
-/// Reading credentials may run a plugin, so it is not done on every failure.
+/// A refresh gives up every idle connection, so it is not done on every failure.
 const REFRESH_INTERVAL: Duration = Duration::from_secs(5);
 const AGENT: &str = concat!("kinquest/", env!("CARGO_PKG_VERSION"));
 
@@ -32,7 +41,9 @@ pub struct Target {
 pub struct Connection {
     /// With its context filled in, so that `kubectl config use-context` does not move a recording.
     target: Target,
-    clients: Mutex<Clients>,
+    clients: Arc<Mutex<Clients>>,
+    /// Sends through whichever clients are current.
+    client: Client,
 }
 
 #[derive(Clone)]
@@ -41,14 +52,22 @@ struct Clients {
     /// A connection keeps the large read buffer that a list gave it, so watches have a pool of their own.
     watches: Client,
     server: String,
+    takes_gzip: bool,
     made: Instant,
 }
 
 impl Connection {
     pub async fn open(target: &Target) -> Result<Arc<Connection>, Error> {
         let mut target = target.clone();
-        let clients = Clients::new(configure(&mut target).await?).await?;
-        Ok(Arc::new(Connection { target, clients: Mutex::new(clients) }))
+        let clients = Clients::new(&mut target).await?;
+        let namespace = clients.requests.default_namespace().to_owned();
+        let clients = Arc::new(Mutex::new(clients));
+        let current = clients.clone();
+        let send = move |request| {
+            let client = current.lock().requests.clone();
+            async move { client.send(request).await }
+        };
+        Ok(Arc::new(Connection { target, clients, client: Client::new(tower::service_fn(send), namespace) }))
     }
 
     /// Waits for as long as the kubeconfig, or the context in it, does not exist.
@@ -62,8 +81,9 @@ impl Connection {
         }
     }
 
+    /// It keeps up with credentials that are read again.
     pub fn client(&self) -> Client {
-        self.clients.lock().requests.clone()
+        self.client.clone()
     }
 
     pub fn server(&self) -> String {
@@ -86,73 +106,51 @@ impl Connection {
     }
 }
 
-async fn configure(target: &mut Target) -> Result<Config, Error> {
-    let kubeconfig = match &target.kubeconfig {
-        Some(path) => Kubeconfig::read_from(path),
-        None => Kubeconfig::read(),
-    };
-    let unnamed = target.kubeconfig.is_none() && target.context.is_none();
-    let kubeconfig = match kubeconfig {
-        Ok(kubeconfig) => kubeconfig,
-        Err(_) if unnamed && std::env::var_os("KUBERNETES_SERVICE_HOST").is_some() => {
-            return Config::incluster().map_err(credentials);
-        }
-        // The parser's message quotes the file, which holds credentials.
-        Err(kube::config::KubeconfigError::Parse(_)) => {
-            return Err(Error::Credentials("the kubeconfig is not valid YAML of that kind".into()));
-        }
-        Err(error) => return Err(credentials(error)),
-    };
-    target.context = target.context.take().or_else(|| kubeconfig.current_context.clone());
-    let contexts: Vec<&str> = kubeconfig.contexts.iter().map(|context| context.name.as_str()).collect();
-    if let Some(context) = target.context.as_deref().filter(|context| !contexts.contains(context)) {
-        return Err(Error::Credentials(format!(
-            "the kubeconfig has no context {context:?}, only {contexts:?}"
-        )));
-    }
-    let options = KubeConfigOptions { context: target.context.clone(), ..KubeConfigOptions::default() };
-    Config::from_custom_kubeconfig(kubeconfig, &options).await.map_err(credentials)
-}
-
-fn credentials(error: impl std::error::Error) -> Error {
-    Error::Credentials(error.to_string())
+fn unusable(why: impl ToString) -> Error {
+    Error::Credentials(why.to_string())
 }
 
 impl Clients {
-    async fn new(mut config: Config) -> Result<Clients, Error> {
-        // The library's own retries would hide an outage for minutes.
-        config.default_retry = false;
-        config.connect_timeout = Some(CONNECT_TIMEOUT);
-        config.headers.push((USER_AGENT, http::HeaderValue::from_static(AGENT)));
-        // This runs the credential plugin, if there is one.
+    /// Fills in the target's context.
+    async fn new(target: &mut Target) -> Result<Clients, Error> {
+        let mut config = kubeconfig::configure(target).await?;
+        config.headers.push((USER_AGENT, HeaderValue::from_static(AGENT)));
+        let credentials = Credentials::take_from(&mut config).await.map_err(unusable)?;
         let build = move || {
-            Ok::<_, kube::Error>(Clients {
-                server: config.cluster_url.to_string().trim_end_matches('/').to_owned(),
-                requests: Client::try_from(config.clone())?,
-                watches: Client::try_from(config)?,
-                made: Instant::now(),
-            })
+            let server = config.cluster_url.to_string().trim_end_matches('/').to_owned();
+            let takes_gzip = !config.disable_compression;
+            let transport = Transport::new(config, credentials)?;
+            let (requests, watches) = (transport.client()?, transport.client()?);
+            Ok::<_, tower::BoxError>(Clients { requests, watches, server, takes_gzip, made: Instant::now() })
         };
-        tokio::task::spawn_blocking(move || build().map_err(credentials)).await.map_err(credentials)?
+        tokio::task::spawn_blocking(build).await.map_err(unusable)?.map_err(unusable)
     }
 }
 
 #[async_trait]
 impl Api for Connection {
     async fn get(&self, path: &str, accept: &str) -> Result<Body, Failure> {
-        let client = match path.contains("?watch=") {
-            true => self.clients.lock().watches.clone(),
-            false => self.client(),
+        let Clients { requests, watches, takes_gzip, .. } = self.clients.lock().clone();
+        // A compressed watch could hold an event back.
+        let (client, encoding) = match path.contains("?watch=") {
+            true => (watches, "identity"),
+            false => (requests, if takes_gzip { "gzip" } else { "identity" }),
         };
-        let request = http::Request::get(path).header(ACCEPT, accept).header(ACCEPT_ENCODING, "identity");
+        let request = http::Request::get(path).header(ACCEPT, accept).header(ACCEPT_ENCODING, encoding);
         let request = request.body(kube::client::Body::empty()).map_err(transport)?;
-        let response = client.send(request).await.map_err(transport)?;
-        let status = response.status();
-        let body = response.into_body().into_data_stream().map_err(transport).boxed();
-        if status.is_success() {
+        let (head, body) = client.send(request).await.map_err(transport)?.into_parts();
+        let mut body = body.into_data_stream().map_err(transport).boxed();
+        if head.headers.get(CONTENT_ENCODING).is_some_and(|encoding| encoding == "gzip") {
+            body = gzip::expanded(body);
+        }
+        if head.status.is_success() {
             return Ok(body);
         }
-        Err(Failure::from_status(Some(status.as_u16()), &read_all(body).await.unwrap_or_default()))
+        let failure =
+            Failure::from_status(Some(head.status.as_u16()), &read_all(body).await.unwrap_or_default());
+        // Priority and fairness sends no Status, only this header and a line of text.
+        let seconds = head.headers.get(RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse().ok());
+        Err(failure.retrying_after(seconds.unwrap_or(0)))
     }
 
     async fn refresh(&self) {
@@ -163,8 +161,7 @@ impl Api for Connection {
             }
             clients.made = Instant::now();
         }
-        let fresh = async { Clients::new(configure(&mut self.target.clone()).await?).await };
-        match fresh.await {
+        match Clients::new(&mut self.target.clone()).await {
             Ok(clients) => *self.clients.lock() = clients,
             Err(error) => tracing::debug!(%error, "keeping the old credentials"),
         }
