@@ -4,7 +4,9 @@
 //! [`Journal`], investigations read a [`History`], and commands print what [`Answers`] returns.
 
 pub mod answer;
+mod asker;
 pub mod blindness;
+
 mod footprint;
 mod history;
 mod identity;
@@ -19,6 +21,7 @@ mod shape;
 mod time;
 
 pub use answer::{AnswerError, Answers};
+pub use asker::*;
 pub use footprint::*;
 pub use history::*;
 pub use identity::*;

@@ -9,8 +9,8 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Stdio};
 use std::time::{Duration, Instant};
 
-use kinquest_model::AnswerError;
 use kinquest_model::answer::ErrorKind;
+use kinquest_model::{AnswerError, Asker};
 use kinquest_process::child::{self, resident_bytes};
 use kinquest_sql::{Engine, Limits, Outcome};
 use kinquest_web::{Sql, SqlOutcome, SqlQuestion, SqlReference};
@@ -45,8 +45,9 @@ impl Confined {
             command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
         let pipes = child.stdin.take().zip(child.stdout.take()).zip(child.stderr.take());
         let ((mut input, mut rows), report) = pipes.ok_or_else(|| io::Error::other("it has no pipes"))?;
+        let asker = Asker::current();
         std::thread::scope(|scope| {
-            let watcher = scope.spawn(move || watch(child));
+            let watcher = scope.spawn(move || watch(child, asker));
             let sent = input.write_all(&request);
             drop(input);
             let copied = io::copy(&mut rows, out);
@@ -74,12 +75,15 @@ impl Sql for Confined {
     }
 }
 
-/// Waits for the process, and ends it if it passes a limit.
-fn watch(mut child: Child) -> io::Result<Option<AnswerError>> {
+/// Waits for the process, and ends it if it passes a limit or nobody waits for its rows.
+fn watch(mut child: Child, asker: Option<Asker>) -> io::Result<Option<AnswerError>> {
     let (start, time) = (Instant::now(), Limits::served().time.unwrap_or_default());
     while child.try_wait()?.is_none() {
         let excess = match resident_bytes(child.id()) {
             Some(bytes) if bytes > RESIDENT_BYTES => Some(Limits::out_of_memory()),
+            _ if asker.as_ref().is_some_and(Asker::has_left) => {
+                Some(AnswerError::new(ErrorKind::Failed, "the query was abandoned"))
+            }
             _ => (start.elapsed() > time + GRACE).then(|| Limits::out_of_time(time)),
         };
         if excess.is_some() {

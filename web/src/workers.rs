@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use http::StatusCode;
-use kinquest_model::AnswerError;
+use kinquest_model::{AnswerError, Waiting};
 use tokio::sync::{Semaphore, oneshot};
 
 use crate::http_error::HttpError;
@@ -36,7 +36,7 @@ impl Workers {
         }
     }
 
-    /// The work keeps its place until it ends, even if the caller hangs up, so retries cannot pile up.
+    /// If the caller hangs up, the work is told to stop. It keeps its place until it has, so retries cannot pile up.
     pub async fn run<T: Send + 'static>(
         &self,
         work: impl FnOnce() -> Result<T, AnswerError> + Send + 'static,
@@ -47,7 +47,9 @@ impl Workers {
             place.ok().and_then(Result::ok).ok_or_else(HttpError::busy)?
         };
         let (send, receive) = oneshot::channel();
-        let priority = self.priority;
+        let waiting = Waiting::default();
+        let (asker, priority) = (waiting.asker(), self.priority);
+
         // A thread of its own, because a priority that was lowered cannot be raised again.
         let thread = std::thread::Builder::new().name("kinquest-answer".into()).stack_size(STACK_BYTES);
         thread
@@ -56,7 +58,7 @@ impl Workers {
                 if priority == Priority::Background {
                     lower_thread_priority();
                 }
-                let _ = send.send(work());
+                let _ = send.send(asker.serve(work));
             })
             .map_err(|_| HttpError::busy())?;
         let crashed = |_| {
@@ -80,6 +82,7 @@ mod tests {
     use std::sync::mpsc;
 
     use futures::FutureExt;
+    use kinquest_model::Asker;
 
     use super::*;
 
@@ -96,6 +99,19 @@ mod tests {
         drop(release);
         let answered = futures::future::try_join_all(queued).await.unwrap();
         assert_eq!(answered, Vec::from_iter(0..MOST_WAITING));
+    }
+
+    #[tokio::test]
+    async fn work_learns_that_its_caller_has_hung_up() {
+        let workers = Workers::new(1, Priority::Normal);
+        let has_left = || Asker::current().unwrap().has_left();
+        assert!(!workers.run(move || Ok(has_left())).await.unwrap());
+
+        let ((release, released), (tell, told)) = (mpsc::channel::<()>(), mpsc::channel());
+        let abandoned = workers.run(move || Ok((released.recv(), tell.send(has_left()))));
+        assert!(abandoned.now_or_never().is_none());
+        drop(release);
+        assert!(told.recv().unwrap());
     }
 
     #[tokio::test]

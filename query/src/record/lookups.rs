@@ -5,7 +5,9 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use kinquest_model::answer::Gap;
-use kinquest_model::{AnswerError, Coverage, History, HistoryError, LifeFilter, ObjectKey, Source, Time};
+use kinquest_model::{
+    AnswerError, Asker, Coverage, History, HistoryError, LifeFilter, ObjectKey, Source, Time,
+};
 
 use super::kinds::Kinds;
 
@@ -19,6 +21,7 @@ pub struct Lookups {
     claims: OnceCell<(Vec<Coverage>, Vec<Coverage>)>,
     sources: OnceCell<HashSet<Source>>,
     kinds: OnceCell<Kinds>,
+    asker: Option<Asker>,
     failure: RefCell<Option<HistoryError>>,
 }
 
@@ -31,6 +34,7 @@ impl Lookups {
             claims: OnceCell::new(),
             sources: OnceCell::new(),
             kinds: OnceCell::new(),
+            asker: Asker::current(),
             failure: RefCell::default(),
         }
     }
@@ -38,7 +42,11 @@ impl Lookups {
     /// A failed read counts as empty, so that rules need no error paths; [`Lookups::finish`] then
     /// discards the answer.
     pub fn read<T: Default>(&self, read: impl FnOnce(&dyn History) -> Result<T, HistoryError>) -> T {
-        read(&*self.history).unwrap_or_else(|error| {
+        let found = match self.asker.as_ref().is_some_and(Asker::has_left) {
+            true => Err(HistoryError("the question was abandoned".into())),
+            false => read(&*self.history),
+        };
+        found.unwrap_or_else(|error| {
             self.failure.borrow_mut().get_or_insert(error);
             T::default()
         })

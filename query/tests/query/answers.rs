@@ -1,10 +1,10 @@
 //! The answers beside the verdict.
 
-use kinquest_model::Answers;
 use kinquest_model::answer::{EntryKind, ErrorKind, TieKind};
 use kinquest_model::question::{
     DiffQuestion, ObjectQuestion, SearchQuestion, SurveyQuestion, TimelineQuestion,
 };
+use kinquest_model::{Answers, Waiting};
 use kinquest_testkit::Object;
 use kinquest_testkit::objects::Namespace;
 use serde_json::{Value, json};
@@ -238,4 +238,22 @@ fn a_timeline_folds_a_controllers_retries_but_not_its_steps() {
     let question = TimelineQuestion { uid: Some(cart.uid().into()), ..Default::default() };
     let entries = scene.case(Full).timeline(&question).unwrap().entries;
     assert_eq!(entries.iter().map(|entry| entry.count).collect::<Vec<_>>(), [1, 5, 1, 1]);
+}
+
+#[test]
+fn a_question_whose_asker_has_left_fails_rather_than_giving_a_part() {
+    let mut scene = Scene::new();
+    let config = scene.create(PERSON, scene.ns.config_map("settings").with_finalizers(&[FINALIZER]));
+    scene.delete(PERSON, &config);
+    scene.wait(300);
+    let case = scene.case(Full);
+    let waiting = Waiting::default();
+    let asker = waiting.asker();
+    let stuck = || case.stuck(&SurveyQuestion::default());
+    assert_eq!(asker.clone().serve(stuck).unwrap().problems.len(), 1);
+
+    drop(waiting);
+    assert_says(&asker.clone().serve(stuck).unwrap_err().message, &["abandoned"]);
+    assert_says(&asker.serve(|| case.why(&about(&config))).unwrap_err().message, &["abandoned"]);
+    assert_eq!(stuck().unwrap().problems.len(), 1);
 }
