@@ -24,7 +24,8 @@ question! {
         pub object: Option<String>,
         /// Without one, the name is looked for in every namespace.
         pub namespace: Option<String>,
-        /// Picks one life of the name; otherwise the one alive at `at`, else the latest.
+        /// Picks one life of the name; otherwise the one alive at `at`, else the latest. For a life that has
+        /// no UID, `@` and a time at which it was alive.
         pub uid: Option<String>,
         /// The moment to answer for; by default the end of the object's coverage.
         pub at: Option<Time>,
@@ -40,9 +41,9 @@ question! {
         pub object: Option<String>,
         pub namespace: Option<String>,
         pub uid: Option<String>,
-        /// Picks the life of the name that was alive then.
+        /// Picks the life of the name that was alive then. With `until` no later, nothing after it is known.
         pub at: Option<Time>,
-        /// A username.
+        /// A username, or `NAMESPACE:NAME` for a service account.
         pub actor: Option<String>,
         pub since: Option<Time>,
         pub until: Option<Time>,
@@ -126,7 +127,7 @@ question! {
 question! {
     /// Finds objects, deleted ones too, latest first.
     SearchQuestion {
-        /// Part of a name, or a whole UID.
+        /// Part of a name, the start of a UID, or an object as answers write it, such as `Secret edge/dns`.
         pub text: Option<String>,
         /// A kind, as kubectl takes it.
         pub kind: Option<String>,
@@ -137,6 +138,8 @@ question! {
         pub deleted: Option<bool>,
         pub since: Option<Time>,
         pub until: Option<Time>,
+        /// The moment to answer for; by default the end of coverage.
+        pub at: Option<Time>,
         /// 100 by default.
         pub limit: Option<u32>,
         pub offset: Option<u32>,

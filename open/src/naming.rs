@@ -85,9 +85,9 @@ impl Naming {
     }
 
     /// The objects of a kind, where a kind alone was given.
-    pub fn listing(&self, answers: &dyn Answers, until: Option<Time>) -> Option<Search> {
+    pub fn listing(&self, answers: &dyn Answers, at: Option<Time>) -> Option<Search> {
         self.lone_word().filter(|_| self.uid.is_none())?;
-        answers.search(&SearchQuestion { until, ..self.search() }).ok()
+        answers.search(&SearchQuestion { until: at, at, ..self.search() }).ok()
     }
 
     /// A kind or a name, without the other.

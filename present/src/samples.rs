@@ -10,7 +10,7 @@ pub(crate) fn at(time: &str) -> Time {
 
 pub(crate) fn coverage() -> Covered {
     let (from, to) = (Some(at("08:00:00")), Some(at("12:00:00")));
-    Covered { from, to, sources: vec![Source::Watch, Source::Audit], gaps: Vec::new() }
+    Covered { from, to, sources: vec![Source::Watch, Source::Audit], ..Covered::default() }
 }
 
 pub(crate) fn object(kind: &str, name: &str) -> Ref {

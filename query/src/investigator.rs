@@ -90,7 +90,8 @@ impl Answers for Investigator {
     }
 
     fn timeline(&self, question: &TimelineQuestion) -> Result<Timeline, AnswerError> {
-        self.ask(None, None, |inquiry| answers::timeline(inquiry, question))
+        let moment = question.at.filter(|at| question.until.is_some_and(|until| until <= *at));
+        self.ask(moment, None, |inquiry| answers::timeline(inquiry, question))
     }
 
     fn stuck(&self, question: &SurveyQuestion) -> Result<Stuck, AnswerError> {
@@ -102,7 +103,7 @@ impl Answers for Investigator {
     }
 
     fn search(&self, question: &SearchQuestion) -> Result<Search, AnswerError> {
-        self.ask(None, None, |inquiry| answers::search(inquiry, question))
+        self.ask(question.at, None, |inquiry| answers::search(inquiry, question))
     }
 
     fn status(&self) -> Result<Status, AnswerError> {

@@ -26,3 +26,4 @@ mod waits;
 pub use catalogue::Catalogue;
 pub use investigator::Investigator;
 pub use kept::Assessor;
+pub use selector::Selector;

@@ -32,8 +32,8 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     args.target.validate()?;
     let answers = args.source.answers()?;
     // A word that lists nothing may still be a name.
-    let until = When::resolve(args.target.at, &*answers)?;
-    let listed = args.target.naming().listing(&*answers, until).filter(|found| !found.objects.is_empty());
+    let at = When::resolve(args.target.at, &*answers)?;
+    let listed = args.target.naming().listing(&*answers, at).filter(|found| !found.objects.is_empty());
     if let Some(found) = listed {
         args.output.format.show(&found, objects)?;
     } else {

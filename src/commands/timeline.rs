@@ -47,8 +47,13 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let answers = args.source.answers()?;
     let (since, mut until) = args.range.resolve(&*answers)?;
     let target = if args.target.naming().is_empty() {
-        until = until.or(When::resolve(args.target.at, &*answers)?);
-        Target::One(ObjectQuestion { namespace: args.target.scope.namespace(), ..ObjectQuestion::default() })
+        let at = When::resolve(args.target.at, &*answers)?;
+        until = until.or(at);
+        Target::One(ObjectQuestion {
+            namespace: args.target.scope.namespace(),
+            at,
+            ..ObjectQuestion::default()
+        })
     } else {
         args.target.resolve(&*answers)?
     };

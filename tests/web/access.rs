@@ -5,6 +5,7 @@ use kinquest_testkit::{
 };
 use serde_json::{Value, json};
 
+use super::browser::Browser;
 use super::{Served, demo};
 
 const RBAC: &str = "rbac.authorization.k8s.io/v1";
@@ -92,6 +93,29 @@ fn every_data_route_needs_a_token_that_may_list_secrets_everywhere() {
     }
     let log = collector.stop();
     assert!(!log.contains(auditor.token()) && !log.contains(tenant.token()));
+}
+
+#[test]
+fn a_browser_signs_in_by_token_review_at_the_address_that_it_asked_for_and_follows_the_collector() {
+    let (plane, address) = (ControlPlane::shared(), free_address());
+    let namespace = plane.namespace("reviewed");
+    let auditor = secret_reader(plane, &namespace.name, "auditor", true);
+    let tenant = secret_reader(plane, &namespace.name, "tenant", false);
+    let scope = ["--namespace", &namespace.name, "--namespaced-only", "--include", "configmaps"];
+    let kinquest = Kinquest::new().on(plane);
+    let _collector = kinquest.collect(&[&scope[..], &["--serve", &address, "--serve-token-review"]].concat());
+
+    let view = format!("http://{address}/timeline?namespace={}&even=true#timeline", namespace.name);
+    let browser = Browser::start();
+    browser.open(&view);
+    browser.enter("input[name=token]", tenant.token());
+    browser.shows(".problem", "may not list Secrets");
+    browser.enter("input[name=token]", auditor.token());
+    browser.shows("h1", &namespace.name);
+    assert_eq!(browser.url(), view);
+
+    plane.admin().create(&namespace.config_map("made-meanwhile"));
+    browser.shows("#entries", "made-meanwhile");
 }
 
 #[test]

@@ -68,6 +68,24 @@ impl Browser {
         self.must("/url", json!({"url": url}));
     }
 
+    pub fn back(&self) {
+        self.must("/back", json!({}));
+    }
+
+    /// The size of what shows the page, which can be less than a window's least.
+    pub fn resize(&self, width: u32, height: u32) {
+        let size = json!({"width": width, "height": height, "deviceScaleFactor": 1, "mobile": false});
+        self.must("/goog/cdp/execute", json!({"cmd": "Emulation.setDeviceMetricsOverride", "params": size}));
+    }
+
+    /// Replaces what a field holds, and presses Enter.
+    #[track_caller]
+    pub fn enter(&self, selector: &str, text: &str) {
+        self.click(selector, "");
+        self.value("document.activeElement.select()");
+        self.press(&format!("{text}{ENTER}"));
+    }
+
     /// The value of a JavaScript expression, in which `$` and `$$` find one element and all.
     #[track_caller]
     pub fn value(&self, expression: &str) -> Value {

@@ -1,7 +1,9 @@
 //! `serve`, `collect --serve` and `--server`: over sockets, and in a real Chromium.
 
 mod access;
+mod address;
 mod browser;
+mod days;
 mod explorer;
 mod page;
 mod remote;

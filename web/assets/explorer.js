@@ -1,10 +1,23 @@
 // Ties the timeline's picture, its list and the chosen entry together. The address holds all their state.
 
 import { find, findAll, targetOf } from "./dom.js";
-import { address, coalesced, complain, fetchPart, isPlain, refill } from "./fetching.js";
+import { address, coalesced, complain, fetchPart, isOutOfStep, isPlain, refill, remember } from "./fetching.js";
 import { followGestures } from "./gestures.js";
 import { bind } from "./keys.js";
 import { Picture } from "./picture.js";
+
+/** The parameters that choose an entry. */
+const CHOICES = ["entry", "near", "request", "version"];
+
+/** @param {URL} url */
+const hasChoice = (url) => CHOICES.some((name) => url.searchParams.has(name));
+
+/**
+ * What decides which entries a view has.
+ * @param {URL} url
+ */
+const subject = (url) =>
+  JSON.stringify([url.pathname, ...["object", "namespace", "uid", "user", "since", "until"].map((name) => url.searchParams.get(name)?.trim() || null)]);
 
 /** Returns what to do with a newer version of the page. */
 export function startExplorer() {
@@ -21,6 +34,12 @@ export function startExplorer() {
     if (isHidden) list.scrollTop = row.offsetTop - list.clientHeight / 2;
   }
 
+  /** @param {boolean} isFromElsewhere */
+  function bringIntoSight(isFromElsewhere) {
+    if (isFromElsewhere) section.scrollIntoView({ block: "start" });
+    detail.scrollIntoView({ block: "nearest" });
+  }
+
   const relist = coalesced(async () => {
     refill(list, await fetchPart("list"));
     scrollToChosen();
@@ -35,15 +54,14 @@ export function startExplorer() {
     const show = async () => {
       const link = findLink();
       if (!link) return;
-      const entry = new URL(link.getAttribute("href"), location.href).searchParams.get("entry");
-      history.replaceState(null, "", address({ entry, near: null, request: null, version: null }));
+      const wanted = new URL(link.getAttribute("href"), location.href).searchParams;
+      remember(Object.fromEntries(CHOICES.map((name) => [name, wanted.get(name)])));
       refill(detail, await fetchPart("entry"));
       detail.scrollTop = 0;
       picture.reveal(Number(chosen()?.laneTop), chosenTime());
       picture.redraw();
       relist();
-      const isFromElsewhere = !section.contains(link) && link.isConnected;
-      (isFromElsewhere ? section : detail).scrollIntoView({ block: isFromElsewhere ? "start" : "nearest" });
+      bringIntoSight(!section.contains(link) && link.isConnected);
     };
     choosing = choosing.then(show).catch(complain);
   }
@@ -51,7 +69,7 @@ export function startExplorer() {
   document.addEventListener("click", (event) => {
     const link = targetOf(event).closest("a[href]");
     const url = link && new URL(link.getAttribute("href"), location.href);
-    if (!url?.searchParams.has("entry") || url.hash !== "#timeline" || url.pathname !== location.pathname || !isPlain(event)) return;
+    if (!url || !hasChoice(url) || url.hash !== "#timeline" || subject(url) !== subject(address()) || !isPlain(event)) return;
     event.preventDefault();
     choose(() => link);
   });
@@ -66,7 +84,7 @@ export function startExplorer() {
   };
   for (const button of findAll("[data-move]", section)) button.addEventListener("click", moves[button.dataset.move]);
   even.addEventListener("change", () => {
-    history.replaceState(null, "", address({ even: even.checked || null }));
+    remember({ even: even.checked || null });
     picture.redraw();
   });
   picture.element.addEventListener("keydown", (event) => {
@@ -91,14 +109,20 @@ export function startExplorer() {
   // A list that lacks its beginning is read from its end.
   if (list.firstElementChild?.matches(".beyond")) list.scrollTop = list.scrollHeight;
   scrollToChosen();
+  addEventListener("popstate", () => isOutOfStep() && location.reload());
+  const arrival = /** @type {PerformanceNavigationTiming} */ (performance.getEntriesByType("navigation")[0]);
+  if (hasChoice(address()) && arrival?.type === "navigate") {
+    // After the browser's own jump to the fragment.
+    addEventListener("load", () => requestAnimationFrame(() => bringIntoSight(true)));
+  }
 
   return async (/** @type {Document} */ page) => {
     const fresh = page.getElementById("timeline");
     section.className = fresh.className;
-    const asked = address().searchParams.get("entry");
+    const asked = location.search;
     const [listed, shown] = await Promise.all([fetchPart("list"), fetchPart("entry"), picture.regroup(find(".groups", fresh))]);
     refill(list, listed);
     // Only if the reader has not chosen another entry meanwhile.
-    if (address().searchParams.get("entry") === asked) refill(detail, shown);
+    if (location.search === asked) refill(detail, shown);
   };
 }

@@ -42,6 +42,20 @@ export function address(changes = {}) {
   return url;
 }
 
+let shown = location.search;
+
+/**
+ * Puts a change to the view into its address.
+ * @param {Changes} changes
+ */
+export function remember(changes) {
+  history.replaceState(null, "", address(changes));
+  shown = location.search;
+}
+
+/** Whether Back or Forward has led, within this document, to an address that it does not show. */
+export const isOutOfStep = () => location.search !== shown;
+
 /** @type {(part: string, changes?: Changes) => Promise<HTMLElement>} */
 export const fetchPart = async (part, changes) => (await fetchPage(address({ part, ...changes }))).body;
 

@@ -12,6 +12,7 @@ const PAUSE_PER_WORK = 9;
 export function followUpdates(afterUpdate) {
   const button = document.getElementById("live");
   if (!button) return;
+  if (find("[data-mistaken]")) return button.remove();
   // A view may leave its slowest part to the first update.
   const isComplete = !find("[data-pending]");
   let head = isComplete ? find("#record").dataset.head : "";

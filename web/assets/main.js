@@ -1,7 +1,8 @@
 import { startConsole } from "./console.js";
-import { targetOf } from "./dom.js";
+import { findAll, targetOf } from "./dom.js";
 import { startExplorer } from "./explorer.js";
 import { complain, request, toast } from "./fetching.js";
+import { startForms } from "./forms.js";
 import { bind } from "./keys.js";
 import { followUpdates } from "./live.js";
 
@@ -57,5 +58,9 @@ document.getElementById("help")?.addEventListener("click", showKeys);
 bind("d", switchTheme);
 bind("?", showKeys);
 
+// A wait chain that is wider than the screen begins in its middle.
+for (const figure of findAll("#waits figure")) figure.scrollLeft = (figure.scrollWidth - figure.clientWidth) / 2;
+
+startForms();
 startConsole();
 followUpdates(startExplorer());

@@ -1,7 +1,7 @@
 // The timeline's picture. The server draws it in groups of lanes, and only those in sight are fetched.
 
 import { find, findAll } from "./dom.js";
-import { address, coalesced, fetchPart, refill } from "./fetching.js";
+import { address, coalesced, fetchPart, refill, remember } from "./fetching.js";
 
 const AHEAD = 300;
 const SHORTEST_WINDOW = 500;
@@ -138,7 +138,7 @@ export class Picture {
     this.#window = [from, to];
     const isWhole = from <= this.#whole.from && to >= this.#whole.to;
     const changes = isWhole ? { from: null, to: null } : { from: rfc3339(from), to: rfc3339(to) };
-    history.replaceState(null, "", address(changes));
+    remember(changes);
     this.redraw();
     this.onMove();
   }

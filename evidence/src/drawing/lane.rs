@@ -89,7 +89,7 @@ fn name(svg: &mut Svg, canvas: &Canvas, lane: &Lane) {
         Some(TieKind::Label) => " · by label",
         Some(TieKind::Namesake) => " · another life",
     });
-    svg.within(linked("kq-object", canvas.links.object(object)), |svg| {
+    svg.within(linked("kq-object", canvas.links.lane(lane)), |svg| {
         svg.title(&format!("{object}\nUID {}", object.uid.as_deref().unwrap_or("not recorded")));
         svg.text(element("text", "kq-kind").at(x, 18.0), &shorten(&caption, capacity(room, 10.0)));
         svg.text(element("text", "kq-name").at(x, 34.0), &shorten(&object.name, capacity(room, 12.5)));

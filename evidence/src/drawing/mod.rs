@@ -16,7 +16,7 @@ mod tests;
 use std::ops::Range;
 
 pub use chain::wait_chain;
-use kinquest_model::answer::{Clock, Entry, Timeline};
+use kinquest_model::answer::{Clock, Entry, Lane, Timeline};
 use kinquest_model::{Ref, Span};
 pub use legend::legend;
 use scale::Scale;
@@ -64,6 +64,11 @@ impl Default for Viewport {
 pub trait Links {
     fn object(&self, _object: &Ref) -> Option<String> {
         None
+    }
+
+    /// A lane also tells which life is meant, where there is no UID.
+    fn lane(&self, lane: &Lane) -> Option<String> {
+        self.object(&lane.object)
     }
 
     /// `index` is the entry's position in the timeline.

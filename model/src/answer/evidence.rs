@@ -1,7 +1,7 @@
 //! The parts that several answers share: who acted, what that rests on, and what was not seen.
 
 use super::Statement;
-use crate::{Ref, Source, Time};
+use crate::{Ref, Source, Span, Time};
 
 words! {
     /// How sure an answer is, least first.
@@ -32,6 +32,14 @@ words! {
         Request = "request",
         Event = "event",
         Log = "log",
+    }
+
+    /// What a question was about that the record does not have, so that finding nothing means nothing.
+    Unseen {
+        Period = "period",
+        Namespace = "namespace",
+        /// It has only requests.
+        States = "states",
     }
 
     /// What a step can cost, least first.
@@ -115,6 +123,11 @@ answers! {
         pub to: Option<Time>,
         pub sources: Vec<Source>,
         pub gaps: Vec<Gap>,
+        /// The part of the record that `gaps` is about; left out where that holds for all of it.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub period: Option<Span>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub unseen: Option<Unseen>,
     }
 
     pub struct Gap {

@@ -29,6 +29,7 @@ words! {
 answers! {
     pub struct Timeline {
         pub object: Option<Ref>,
+        /// The whole username, though the question may have had the short one.
         pub actor: Option<String>,
         /// One for each life that the entries touch, owners before their dependents.
         pub lanes: Vec<Lane>,

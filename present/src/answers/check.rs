@@ -8,7 +8,7 @@ use kinquest_model::question::DEFAULT_STALL_SECONDS;
 
 use crate::document::{Block, Text};
 use crate::folding::{Picked, Room, groups, pick};
-use crate::parts::{cards, finding, limits};
+use crate::parts::{cards, finding, limits, unseen};
 use crate::words::counted;
 use crate::{Detail, Document, Setting};
 
@@ -48,6 +48,11 @@ pub fn check(check: &Check, detail: Detail, stall_after: Option<Duration>) -> Do
 }
 
 pub fn headline(check: &Check) -> String {
+    if let Some(lack) =
+        unseen(&check.coverage).filter(|_| check.objects_checked == 0 && check.unlisted.is_empty())
+    {
+        return format!("Nothing was checked: {lack}");
+    }
     let of = |severity| check.findings.iter().filter(|finding| finding.severity == severity).count();
     let faults = [Severity::Error, Severity::Warning].map(|severity| (of(severity), severity.as_str()));
     let faults = Text::listed(faults.iter().filter(|it| it.0 > 0).map(|(count, noun)| counted(*count, noun)));

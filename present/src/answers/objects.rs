@@ -14,18 +14,23 @@ pub fn objects(found: &Search, detail: Detail) -> Document {
     document
 }
 
+/// Without a UID, only a time tells one life of a name from another. The next may begin as this one ends.
+pub fn target(life: &ObjectSummary) -> Target {
+    let alive = life.created_at.or(life.deleted_at.or(life.gone_at).map(|end| end.shifted(-1)));
+    match alive.filter(|_| life.object.uid.is_none()) {
+        Some(time) => Target::Life(life.object.clone(), time),
+        None => Target::Object(life.object.clone()),
+    }
+}
+
 pub fn lives(setting: Setting, lives: &[ObjectSummary]) -> Document {
     let is_mixed = lives.iter().any(|life| life.object.kind != lives[0].object.kind);
     let row = |life: &ObjectSummary| {
         let object = &life.object;
-        let target = match (&object.uid, life.gone_at) {
-            (None, Some(gone)) => Target::Life(object.clone(), gone),
-            _ => Target::Object(object.clone()),
-        };
         [
             (is_mixed || setting.is_folded()).then_some(&object.kind).into(),
             object.namespace.as_ref().into(),
-            Text::link(target, &object.name),
+            Text::link(target(life), &object.name),
             Text::from(object.uid.as_ref().filter(|_| !setting.is_brief()).map(Text::name)).faint(),
             state(life.state),
             life.created_at.map(|time| setting.seconds(time)).into(),

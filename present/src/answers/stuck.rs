@@ -5,7 +5,7 @@ use kinquest_model::{Time, spoken};
 
 use crate::document::{Block, Row, Text};
 use crate::folding::Alike;
-use crate::parts::{cause, finding, limits};
+use crate::parts::{cause, finding, limits, unseen};
 use crate::words::counted;
 use crate::{Detail, Document, Setting, text};
 
@@ -27,7 +27,10 @@ pub fn headline(stuck: &Stuck) -> String {
         }
         0 if !stuck.unlisted.is_empty() => "What could be listed is not stuck".to_owned(),
         0 if stuck.terminating_normally > 0 => "Nothing is stuck yet".to_owned(),
-        0 => "Nothing is stuck".to_owned(),
+        0 => match unseen(&stuck.coverage) {
+            Some(lack) => format!("Cannot tell what is stuck: {lack}"),
+            None => "Nothing is stuck".to_owned(),
+        },
         total => {
             format!("{} stuck, behind {}", counted(total, "object"), counted(stuck.problems.len(), "cause"))
         }
@@ -37,7 +40,7 @@ pub fn headline(stuck: &Stuck) -> String {
 pub fn notes(stuck: &Stuck) -> Vec<String> {
     let normal = (stuck.terminating_normally > 0).then(|| {
         let count = counted(stuck.terminating_normally, "object");
-        format!("Not counted: {count} terminating for less than --stall-after, or making progress.")
+        format!("Not counted: {count} terminating for less than the stall threshold, or making progress.")
     });
     normal.into_iter().chain(stuck.notes.iter().cloned()).collect()
 }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use kinquest_model::answer::{Covered, Gap};
+use kinquest_model::answer::{Covered, Gap, Unseen};
 use kinquest_model::{Time, spoken};
 
 use crate::document::{Block, Document, Row, Table, Target, Text, Tone};
@@ -29,7 +29,22 @@ pub fn recorded(covered: &Covered) -> Text {
         count => Text::link(Target::Coverage, counted(count, "gap")).toned(Tone::Warning),
     };
     let sources = Text::listed(covered.sources.iter().map(|it| source(*it)));
+    let gaps = match (covered.unseen, covered.period) {
+        (Some(Unseen::Period), _) => text!["nothing of the time asked about"].toned(Tone::Warning),
+        (_, Some(part)) if part.from == part.to => text![gaps, " at ", period(part.from, part.to)],
+        (_, Some(part)) => text![gaps, " from ", period(part.from, part.to)],
+        (_, None) => gaps,
+    };
     text![period(from, to), " from ", sources, "; ", gaps].faint()
+}
+
+/// Why an answer that found nothing shows nothing.
+pub fn unseen(covered: &Covered) -> Option<&'static str> {
+    covered.unseen.map(|unseen| match unseen {
+        Unseen::Period => "nothing is recorded for that time",
+        Unseen::Namespace => "no such namespace is recorded",
+        Unseen::States => "no object's state is recorded",
+    })
 }
 
 /// The latest `most` gaps, as a table.
@@ -38,10 +53,11 @@ pub fn gaps(document: &mut Document, setting: Setting, gaps: &[Gap], most: usize
         let namespace = gap.namespace.as_ref().map(|namespace| format!(" in {namespace}"));
         let what = text![gap.resource.as_deref().unwrap_or("everything"), namespace];
         let length = spoken(gap.to - gap.from);
-        [source(gap.source).into(), setting.seconds(gap.from), length.into(), what, text![&gap.reason]]
+        let (from, to) = (setting.seconds(gap.from), setting.seconds(gap.to));
+        [source(gap.source).into(), from, to, length.into(), what, text![&gap.reason]]
     };
     let rows = gaps.iter().rev().take(most).map(row);
-    document.add(Block::Table(Table::new(&["Source", "From", "For", "What", "Why"], rows)));
+    document.add(Block::Table(Table::new(&["Source", "From", "To", "For", "What", "Why"], rows)));
     document.paragraph(setting.more(gaps.len().saturating_sub(most), "earlier"));
 }
 

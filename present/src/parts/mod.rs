@@ -9,7 +9,7 @@ pub(crate) mod finding;
 mod yaml;
 
 pub use actor::{author, whereabouts};
-pub use coverage::{gaps, limits, recorded};
+pub use coverage::{gaps, limits, recorded, unseen};
 pub(crate) use evidence::{evidence, key_evidence, remark};
 pub use fields::{fields, in_a_line, in_full};
 pub use finding::cards;

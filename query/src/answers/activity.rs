@@ -9,21 +9,34 @@ use kinquest_model::{
     service_account,
 };
 
-use super::entries::request_entry;
+use super::entries::{named_by, request_entry};
 use super::folding::{describe_fields, fold_repeats};
 use super::steps::steps;
+use super::strays::{READ_AHEAD, requests_in};
+use super::sweeps::victims;
 use crate::attribution::CREDENTIAL_ID;
 use crate::case::Case;
 use crate::lives::{Life, MAX_MEMBERS, Relative, holds};
 use crate::record::{CLOCK_TOLERANCE, Reading, SLOW_DELIVERY};
 
-/// Repeats are folded, so more requests are read than entries are kept.
-const READ_AHEAD: usize = 4;
-
 /// Saying what a write changed takes a diff, so only the latest get one.
 const MAX_DESCRIBED: usize = 200;
 
 type Activity = (Vec<Relative>, Vec<Entry>, bool);
+
+/// The username that a name stands for. Answers write a service account as `namespace:name`, and one that is
+/// shared as `workload as namespace:name`.
+pub fn username(case: &Case, name: &str) -> String {
+    let short = name.rsplit_once(" as ").map_or(name, |(_, account)| account);
+    let has_acted = |user: &String| {
+        !case
+            .record
+            .requests(RequestFilter { limit: Some(Limit::Last(1)), ..RequestFilter::by(user) })
+            .is_empty()
+    };
+    let readings = [name.to_owned(), format!("system:serviceaccount:{short}")];
+    readings.into_iter().find(has_acted).unwrap_or_else(|| name.to_owned())
+}
 
 pub fn of(
     case: &Case,
@@ -33,15 +46,8 @@ pub fn of(
     limit: usize,
     notes: &mut Vec<String>,
 ) -> Result<Activity, AnswerError> {
-    let by = |user: &str| {
-        let (namespace, limit) = (namespace.map(str::to_owned), Some(Limit::Last(limit * READ_AHEAD + 1)));
-        case.record.requests(RequestFilter { namespace, span, limit, ..RequestFilter::by(user) })
-    };
-    // Answers write a service account as `namespace:name`.
-    let mut requests = by(actor);
-    if requests.is_empty() && actor.contains(':') {
-        requests = by(&format!("system:serviceaccount:{actor}"));
-    }
+    let own = RequestFilter { namespace: namespace.map(str::to_owned), span, ..RequestFilter::by(actor) };
+    let (requests, is_cut) = requests_in(case, own, limit * READ_AHEAD);
     if !case.record.has_source(Source::Audit) && !case.record.has_source(Source::Witness) {
         let error = AnswerError::new(
             ErrorKind::NotFound,
@@ -56,16 +62,16 @@ pub fn of(
     let (mut members, mut seen) = (Vec::new(), HashSet::new());
     let mut entries = token_origins(case, &requests);
     let has_audit = requests.iter().any(|request| request.source == Source::Audit);
-    for (position, request) in
-        requests.iter().enumerate().filter(|(_, request)| request.source == Source::Audit || !has_audit)
-    {
-        let life = hit(case, request).filter(|_| seen.len() < MAX_MEMBERS);
-        let mut object = life
-            .as_ref()
-            .map_or_else(|| case.record.kinds().reference(&request.key, ""), |life| life.object.clone());
-        if request.key.resource.resource.is_empty() {
-            object.name.clone_from(&request.uri);
+    let named = requests.iter().enumerate().filter(|(_, it)| it.source == Source::Audit || !has_audit);
+    let named = named.map(|(position, request)| (position, request.clone(), None));
+    let swept = victims(case, &requests).into_iter().map(|(life, request)| (0, request, Some(life)));
+    for (position, request, victim) in named.chain(swept) {
+        let (request, is_full) = (&request, seen.len() >= MAX_MEMBERS);
+        if is_full && victim.is_some() {
+            break;
         }
+        let life = victim.or_else(|| hit(case, request)).filter(|_| !is_full);
+        let object = life.as_ref().map_or_else(|| named_by(case, request), |life| life.object.clone());
         let mut entry = request_entry(case, &object, request);
         if let Some((kind, summary)) = life
             .as_ref()
@@ -84,7 +90,7 @@ pub fn of(
         }));
     }
     entries.sort_by_key(|entry| entry.time);
-    Ok((members, fold_repeats(entries), requests.len() > limit * READ_AHEAD))
+    Ok((members, fold_repeats(entries), is_cut || seen.len() >= MAX_MEMBERS))
 }
 
 /// The life that a request named.

@@ -35,12 +35,10 @@ pub fn blame(inquiry: &Inquiry, question: &BlameQuestion) -> Result<Blame, Answe
         }
     };
     if let Some(time) = unread.filter(|time| asked.span.contains(*time)) {
-        notes.push(format!("Earlier changes are left out. With --at {time}, it goes on from there."));
+        notes.push(format!("Earlier changes are left out. Ask as of {time} to go on from there."));
     }
     if fields.is_empty() && pattern.is_some() {
-        notes.push(
-            "No state that was read has that field. Without --field, all that it has are shown.".to_owned(),
-        );
+        notes.push("No state that was read has that field. Name none to see all that it has.".to_owned());
     }
     notes.extend(unaudited(&case, &fields));
     notes.extend(notes::of_life(&case, &life));

@@ -4,12 +4,12 @@ use std::cmp::Reverse;
 use std::collections::HashSet;
 use std::rc::Rc;
 
-use kinquest_model::answer::{Check, Fact, Finding, State};
+use kinquest_model::answer::{Check, Covered, Fact, Finding, State};
 use kinquest_model::question::SurveyQuestion;
 use kinquest_model::{AnswerError, LifeFilter, RequestFilter, Span, Time, say};
 
 use super::sieve::{Sieve, selector};
-use super::{notes, ranking};
+use super::{notes, ranking, scope};
 use crate::case::Case;
 use crate::inquiry::Inquiry;
 use crate::lives::{Life, STRETCH};
@@ -21,7 +21,7 @@ pub const MAX_FINDINGS: usize = 20_000;
 pub fn check(inquiry: &Inquiry, question: &SurveyQuestion) -> Result<Check, AnswerError> {
     let case = &*inquiry.case();
     let (sieve, selector) = (Sieve::new(question)?, selector(question.selector.as_deref())?);
-    let range = Span::between(question.since, question.at);
+    let range = scope::range(question.since, question.at)?;
     let refused = case
         .record
         .lookups
@@ -99,7 +99,7 @@ pub fn check(inquiry: &Inquiry, question: &SurveyQuestion) -> Result<Check, Answ
     }
     if dropped > 0 {
         notes.push(format!(
-            "{dropped} more findings were left out; narrow the check with --since or --namespace."
+            "{dropped} more findings were left out; narrow the check to a namespace or a shorter time."
         ));
     }
     let rules = sieve.rules.iter().map(|id| (*id).to_owned()).collect();
@@ -110,7 +110,10 @@ pub fn check(inquiry: &Inquiry, question: &SurveyQuestion) -> Result<Check, Answ
         silenced,
         unlisted: case.record.sight().unlisted(question.namespace.as_deref()),
         notes,
-        coverage: case.record.covered(range, None),
+        coverage: Covered {
+            unseen: scope::unseen_by_survey(case, question.namespace.as_deref()),
+            ..case.record.covered(range, None)
+        },
     })
 }
 

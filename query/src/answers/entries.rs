@@ -136,6 +136,25 @@ pub fn request_entry(case: &Case, object: &Ref, request: &Rc<Request>) -> Entry 
     with_request(case, entry(request.received, kind, object, summary), Some(request))
 }
 
+/// A refusal, or a write that no revision shows. Reads, and writes that the watch shows anyway, would bury
+/// the story.
+pub fn is_telling(case: &Case, request: &Request) -> bool {
+    let is_unseen = || {
+        !case.record.sight().covers(Source::Watch, &request.key, request.span())
+            && request.observations().is_empty()
+    };
+    request.code() == Some(403) || (request.is_write() && (request.failed() || is_unseen()))
+}
+
+/// What a request is about, where no life is known for it.
+pub fn named_by(case: &Case, request: &Request) -> Ref {
+    let mut object = case.record.kinds().reference(&request.key, "");
+    if request.key.resource.resource.is_empty() {
+        object.name.clone_from(&request.uri);
+    }
+    object
+}
+
 /// Everything that happened to one life in a span, and whether earlier revisions were left out.
 pub fn life_entries(case: &Case, life: &Life, span: Span, limit: usize) -> (Vec<Entry>, bool) {
     let (steps, truncated) = steps(case, life, span, limit);
@@ -182,23 +201,16 @@ pub fn life_entries(case: &Case, life: &Life, span: Span, limit: usize) -> (Vec<
     others.retain(|request| {
         span.contains(request.received) && !told.iter().any(|it| it.natural_key() == request.natural_key())
     });
-    // Reads, and writes that the watch shows anyway, would bury the story.
     others.retain(|it| {
-        let is_telling = it.failed() && it.is_write()
-            || it.code() == Some(403)
-            || it.is_deletion()
-            || it.is_dry_run()
-            || !["", "status", "log", "finalize", "scale", "binding"].contains(&it.subresource.as_str());
-        let is_unseen = it.is_write()
-            && !case.record.sight().covers(Source::Watch, &life.key, it.span())
-            && it.observations().is_empty();
-        (is_telling || is_unseen)
+        let is_aside =
+            !["", "status", "log", "finalize", "scale", "binding"].contains(&it.subresource.as_str());
+        (is_telling(case, it) || it.is_deletion() || it.is_dry_run() || is_aside)
             && !(it.source == Source::Witness
                 && (has_audit || told.iter().any(|told| told.sender() == it.sender())))
     });
     entries.extend(others.iter().map(|request| request_entry(case, &life.object, request)));
 
-    for said in case.remarks.events_said(life, span).into_iter().chain(case.remarks.logs_said(life, span)) {
+    for said in case.remarks.events_within(life, span).into_iter().chain(case.remarks.logs_said(life, span)) {
         let remark = said.remark;
         let kind = if remark.kind == CitationKind::Log { EntryKind::Log } else { EntryKind::Event };
         let speaker = remark.controller.or(remark.speaker).map(|speaker| say!(" ({})", speaker));

@@ -31,7 +31,7 @@ pub fn with_log_lines(
         // Lines are indexed by their namespace.
         let hint = namespace
             .is_none()
-            .then(|| format!("with -n, or with {listing}, log lines that name it are shown"));
+            .then(|| format!("with its namespace, or with {listing}, log lines that name it are shown"));
         return hint.into_iter().fold(error, AnswerError::hint);
     }
     lines.sort_by_key(|line| line.level == "error");

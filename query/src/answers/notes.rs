@@ -3,6 +3,7 @@
 use kinquest_model::answer::{Clock, Fact, State, short_user};
 use kinquest_model::{LifeFilter, Request, Revision, Source, Span, Time, say, spoken};
 
+use super::scope;
 use crate::case::Case;
 use crate::lives::Life;
 use crate::record::{Reading, SECOND};
@@ -57,25 +58,11 @@ pub fn of_record(case: &Case) -> Vec<String> {
 /// For an answer about everything in a namespace or the cluster, in which finding nothing reads as health.
 pub fn of_survey(case: &Case, namespace: Option<&str>) -> Vec<String> {
     let mut notes = of_record(case);
-    let has_states = |namespace: Option<&str>| {
-        !case
-            .record
-            .summaries(&LifeFilter {
-                namespace: namespace.map(str::to_owned),
-                limit: Some(1),
-                ..Default::default()
-            })
-            .is_empty()
-    };
     if case.record.sight().extent().is_none() {
         return notes;
-    } else if !has_states(None) {
-        notes.push("The record has requests but no object's state, so it cannot show what is Terminating or why. Import a dump, or run `kinquest collect --once`.".to_owned());
-    } else if let Some(name) = namespace.filter(|name| {
-        !has_states(Some(name)) && case.lives.named("namespaces", "", name, Time::MAX).is_none()
-    }) {
-        notes.push(format!("No namespace {name} is recorded, nor anything in it: check the name."));
     }
+    let unseen = scope::unseen_by_survey(case, namespace);
+    notes.extend(unseen.and_then(|unseen| scope::note(case, unseen, namespace)));
     let mut unlisted = case.record.sight().unlisted(namespace);
     while let Some(reason) = unlisted.first().map(|first| first.reason.clone()) {
         let alike = Fact::list(unlisted.extract_if(.., |it| it.reason == reason).map(|it| it.resource));

@@ -140,7 +140,7 @@ pub fn tree(inquiry: &Inquiry, question: &ObjectQuestion) -> Result<Tree, Answer
         case.ties.dependents(&life, Span::new(Time::MIN, at)).iter().filter(|it| !it.exists_at(at)).count();
     if gone > 0 {
         notes.push(case.text(&say!(
-            "{} had gone by then; --at shows an earlier moment.",
+            "{} had gone by then; ask as of an earlier moment.",
             Fact::bounded_count(gone, MAX_RELATIVES, "dependent")
         )));
     }

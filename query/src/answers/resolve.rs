@@ -50,6 +50,9 @@ fn not_found(message: String) -> AnswerError {
 }
 
 pub fn resolve(inquiry: &Inquiry, target: Target<'_>) -> Result<Resolved, AnswerError> {
+    // A life that has no UID is picked by a time, which unlike `at` hides nothing that came later.
+    let moment: Option<Time> = target.uid.and_then(|uid| uid.strip_prefix('@')?.parse().ok());
+    let target = Target { uid: target.uid.filter(|_| moment.is_none()), ..target };
     let by_uid = target.uid.and_then(|uid| {
         inquiry
             .lookups
@@ -77,13 +80,13 @@ pub fn resolve(inquiry: &Inquiry, target: Target<'_>) -> Result<Resolved, Answer
     let case = inquiry.case_near(by_uid.clone().or_else(latest).and_then(|life| life.stamped.or(life.gone)));
     let lives = case.lives.namesakes(&key);
     let name = inquiry.lookups.kinds().reference(&key, "");
-    let life = match (target.uid, target.at) {
+    let life = match (target.uid, moment.or(target.at)) {
         (Some(uid), _) => lives
             .iter()
             .find(|life| life.uid() == uid)
             .cloned()
             .or_else(|| case.lives.life(uid).filter(|life| life.key == key)),
-        (None, Some(at)) => lives.iter().rfind(|life| life.born <= at).or(lives.last()).cloned(),
+        (None, Some(at)) => lives.iter().rfind(|life| life.born <= at).or(lives.first()).cloned(),
         (None, None) => lives.last().cloned(),
     };
     let Some(life) = life else {
@@ -98,7 +101,7 @@ pub fn resolve(inquiry: &Inquiry, target: Target<'_>) -> Result<Resolved, Answer
             (None, Some(uid)) => {
                 let uids = lives.iter().rev().filter_map(|life| life.object.uid.as_ref()).take(MAX_CHOICES);
                 uids.fold(not_found(format!("no life of {name} has the UID {uid}")), |error, uid| {
-                    error.hint(format!("--uid {uid}"))
+                    error.hint(format!("one has the UID {uid}"))
                 })
             }
             (None, None) => no_record(inquiry, &name.to_string(), &[&key.resource], &key.namespace),
@@ -106,7 +109,7 @@ pub fn resolve(inquiry: &Inquiry, target: Target<'_>) -> Result<Resolved, Answer
     };
     let count = Fact::bounded_count(lives.len(), MAX_NAMESAKES, "life");
     let note = (lives.len() > 1)
-        .then(|| case.text(&say!("This name has had {}; --uid or --at picks another.", count)));
+        .then(|| case.text(&say!("This name has had {}; a UID or a time picks another.", count)));
     let (case, life) = inquiry.about(&life);
     Ok(Resolved { case, life, note })
 }

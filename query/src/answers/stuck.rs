@@ -3,13 +3,13 @@
 use std::collections::{BTreeMap, HashSet};
 use std::rc::Rc;
 
-use kinquest_model::answer::{Problem, State, Stuck, StuckObject};
+use kinquest_model::answer::{Covered, Problem, State, Stuck, StuckObject};
 use kinquest_model::question::SurveyQuestion;
 use kinquest_model::{AnswerError, LifeFilter, Ref, Span, Time};
 
 use super::cause::RootCause;
 use super::sieve::{Sieve, selector};
-use super::{cause, notes};
+use super::{cause, notes, scope};
 use crate::case::Case;
 use crate::inquiry::Inquiry;
 use crate::lives::Life;
@@ -41,7 +41,7 @@ pub fn stuck(inquiry: &Inquiry, question: &SurveyQuestion) -> Result<Stuck, Answ
     });
     if lives.len() == MAX_TERMINATING {
         notes.push(format!(
-            "Only the latest {MAX_TERMINATING} terminating objects were examined; narrow it with --namespace."
+            "Only the latest {MAX_TERMINATING} terminating objects were examined; narrow it to a namespace."
         ));
     }
     lives.extend(
@@ -99,7 +99,10 @@ pub fn stuck(inquiry: &Inquiry, question: &SurveyQuestion) -> Result<Stuck, Answ
         terminating_normally,
         unlisted: case.record.sight().unlisted(question.namespace.as_deref()),
         notes,
-        coverage: case.record.covered(Span::new(from, Time::MAX), None),
+        coverage: Covered {
+            unseen: scope::unseen_by_survey(case, question.namespace.as_deref()),
+            ..case.record.covered(Span::new(from, Time::MAX), None)
+        },
     })
 }
 

@@ -3,14 +3,14 @@
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
-use kinquest_model::answer::{Entry, EntryKind, FinalizerSpan, Lane, Tie, TieKind, Timeline};
+use kinquest_model::answer::{Covered, Entry, EntryKind, FinalizerSpan, Lane, Tie, TieKind, Timeline};
 use kinquest_model::question::TimelineQuestion;
-use kinquest_model::{AnswerError, LifeFilter, Span, Time};
+use kinquest_model::{AnswerError, GroupResource, LifeFilter, ObjectKey, Span, Time};
 
 use super::entries::life_entries;
 use super::folding::changes_only;
 use super::resolve::{resolve, target};
-use super::{activity, notes};
+use super::{activity, notes, scope, strays};
 use crate::case::Case;
 use crate::inquiry::Inquiry;
 use crate::lives::{Life, MAX_MEMBERS, Relative, family, holds};
@@ -21,7 +21,7 @@ const MAX_ENTRIES: usize = 50_000;
 const MAX_OTHER_LIVES: usize = 20;
 
 pub fn timeline(inquiry: &Inquiry, question: &TimelineQuestion) -> Result<Timeline, AnswerError> {
-    let span = Span::between(question.since, question.until);
+    let span = scope::range(question.since, question.until)?;
     let limit = (question.limit.unwrap_or(DEFAULT_ENTRIES) as usize).min(MAX_ENTRIES);
     let subject = (question.object.is_some() || question.uid.is_some())
         .then(|| resolve(inquiry, target!(question)))
@@ -31,11 +31,12 @@ pub fn timeline(inquiry: &Inquiry, question: &TimelineQuestion) -> Result<Timeli
     let mut notes =
         subject.as_ref().map_or_else(|| notes::of_record(case), |life| notes::of_life(case, life));
     let (mut members, mut entries) = (Vec::new(), Vec::new());
+    let namespace = question.namespace.as_deref().filter(|_| subject.is_none());
+    let actor = question.actor.as_deref().map(|name| activity::username(case, name));
     let mut truncated;
-    match (&subject, &question.actor) {
+    match (&subject, &actor) {
         (None, Some(actor)) => {
-            (members, entries, truncated) =
-                activity::of(case, actor, question.namespace.as_deref(), span, limit, &mut notes)?
+            (members, entries, truncated) = activity::of(case, actor, namespace, span, limit, &mut notes)?
         }
         (Some(life), _) => (members, truncated) = members_around(case, life, span),
         (None, None) => {
@@ -48,10 +49,13 @@ pub fn timeline(inquiry: &Inquiry, question: &TimelineQuestion) -> Result<Timeli
             let mut lives = case.lives.matching(filter.clone());
             truncated = lives.len() == MAX_MEMBERS / 2;
             lives.extend(case.walk.requested_only(&filter, MAX_MEMBERS / 2));
-            members.extend(lives.into_iter().map(|life| Relative { life, depth: 0, tie: None }));
+            let own = namespace.map(|name| ObjectKey::new(GroupResource::named("namespaces"), "", name));
+            let own = own.iter().flat_map(|key| case.lives.namesakes(key).to_vec());
+            let own = own.filter(|life| life.span().overlaps(span.widened(case.record.skew_margin())));
+            members.extend(own.chain(lives).map(|life| Relative { life, depth: 0, tie: None }));
         }
     }
-    if subject.is_some() || question.actor.is_none() {
+    if subject.is_some() || actor.is_none() {
         let is_subject = |life: &Rc<Life>| subject.as_ref().is_some_and(|subject| subject == life);
         // A node or a service account has a history of its own, of which only the time together bears on this.
         let together = subject
@@ -73,8 +77,13 @@ pub fn timeline(inquiry: &Inquiry, question: &TimelineQuestion) -> Result<Timeli
             entries.extend(own);
             truncated |= is_cut;
         }
+        if subject.is_none() {
+            let (strays, is_cut) = strays::entries(case, namespace, span, limit, &members, &entries);
+            entries.extend(strays);
+            truncated |= is_cut;
+        }
         entries.retain(|entry| {
-            question.actor.as_ref().is_none_or(|user| {
+            actor.as_ref().is_none_or(|user| {
                 entry
                     .actor
                     .as_ref()
@@ -99,10 +108,15 @@ pub fn timeline(inquiry: &Inquiry, question: &TimelineQuestion) -> Result<Timeli
     });
     let coverage =
         case.record.covered(bearing, subject.as_ref().map(|_| keys.iter().collect::<Vec<_>>()).as_deref());
+    // An object's own timestamps can tell of a time before the record.
+    let unseen = entries.is_empty().then(|| scope::unseen(case, namespace, span)).flatten();
+    let coverage = Covered { unseen, ..scope::kept_to(case, coverage, span) };
+    notes.extend(unseen.and_then(|unseen| scope::note(case, unseen, namespace)));
+    notes.extend(scope::lies_in_gap(&coverage, span).filter(|_| entries.is_empty()));
     let lanes = lanes(case, members, &mut entries, subject.as_ref());
     Ok(Timeline {
         object: subject.map(|life| life.object.clone()),
-        actor: question.actor.clone(),
+        actor,
         lanes,
         entries,
         truncated,
@@ -162,6 +176,12 @@ fn lanes(
             from: hold.added_at(&life).unwrap_or(life.stamped.unwrap_or(Time::MAX).min(hold.added.time())),
             to: hold.removed.map(|revision| revision.time).or(hold.until),
         });
+        // With only its delete to go by, all that the record shows of a life ends there.
+        let is_last_heard_of = life.turns.is_empty() && life.stamped.is_none();
+        let gone_at = life.gone.map(|gone| match &attribution {
+            Some(it) if is_last_heard_of && it.request.is_some() => gone.from.max(it.at),
+            _ => gone.to,
+        });
         // Lives without a UID share their name, and are told apart by time.
         positions.entry(life.object.clone()).or_default().push((life.born, lanes.len() as u32));
         lanes.push(Lane {
@@ -171,7 +191,7 @@ fn lanes(
             created_at: life.is_birth_known.then_some(life.born),
             stamped_at: life.stamped,
             deleted_by: attribution.and_then(|it| Some(it.request.as_ref()?.username().to_owned())),
-            gone_at: life.gone_at(),
+            gone_at,
             finalizers: spans.collect(),
         });
     }

@@ -8,6 +8,7 @@ mod holds;
 mod life;
 mod loader;
 mod mentions;
+mod occurrences;
 mod order;
 mod recorded;
 mod remarks;

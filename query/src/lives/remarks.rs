@@ -9,7 +9,8 @@ use serde_json::Value;
 
 use super::life::{Life, Turn};
 use super::loader::Lives;
-use super::reports::{Report, reports, time_of};
+use super::occurrences::{latest_occurrence, within};
+use super::reports::{Report, reports};
 use crate::record::{Chronicle, SECOND};
 
 const MAX_EVENTS: usize = 100;
@@ -141,7 +142,22 @@ impl Remarks {
         self.events_said(life, span).into_iter().map(|said| said.remark).collect()
     }
 
+    /// The Events that overlap a span, each with all of its repeats up to the span's end.
     pub fn events_said(&self, life: &Life, span: Span) -> Vec<Said> {
+        folded(self.each_event(life, span))
+    }
+
+    /// The same with only the repeats in the span.
+    pub fn events_within(&self, life: &Life, span: Span) -> Vec<Said> {
+        let clip = |Said { remark, citation }| {
+            let remark = within(&self.record, citation.object.as_ref()?.uid.as_ref()?, remark, span)?;
+            Some(Said { remark, citation })
+        };
+        let events = self.each_event(life, span);
+        folded(if span == Span::ALL { events } else { events.into_iter().filter_map(clip).collect() })
+    }
+
+    fn each_event(&self, life: &Life, span: Span) -> Vec<Said> {
         let link = Link::About { namespace: life.key.namespace.clone(), name: life.key.name.clone() };
         // An Event is stored when it first happens, and is kept for an hour after it last does.
         let alive = Span::new(span.from.max(life.born), span.to).widened(self.record.skew_margin());
@@ -155,14 +171,8 @@ impl Remarks {
             let revision = self.record.revisions(&summary.uid, Pick::At(span.to)).into_iter().next()?;
             let event = revision.body.as_ref()?.value();
             let about = event.get("involvedObject").unwrap_or(&event["regarding"]);
-            let last = [
-                &event["series"]["lastObservedTime"],
-                &event["lastTimestamp"],
-                &event["deprecatedLastTimestamp"],
-                &event["eventTime"],
-            ];
-            let stated = last.into_iter().find_map(time_of).unwrap_or(summary.born);
-            let to = if revision.is_prompt() { revision.time } else { stated };
+            let (last, count) = latest_occurrence(&revision, &event);
+            let to = last.unwrap_or(summary.born);
             // A kubelet gives a Node's name as its UID.
             let is_own = match about["uid"]
                 .as_str()
@@ -177,11 +187,7 @@ impl Remarks {
             let message = text_of([&event["message"], &event["note"]]).unwrap_or_default();
             let mut said =
                 said(life, CitationKind::Event, to, event["reason"].as_str().unwrap_or_default(), &message);
-            said.remark.count = [&event["series"]["count"], &event["count"], &event["deprecatedCount"]]
-                .into_iter()
-                .find_map(Value::as_u64)
-                .unwrap_or(1)
-                .max(1);
+            said.remark.count = count;
             said.remark.from = if said.remark.count > 1 { summary.born.min(to) } else { to };
             said.remark.is_problem = event["type"].as_str().is_some_and(|it| it != "Normal" && it != "Debug");
             said.remark.speaker = text_of([
@@ -193,7 +199,7 @@ impl Remarks {
             said.citation.resource_version = Some(revision.resource_version);
             (is_own && Span::new(said.remark.from, to).overlaps(span.widened(SECOND))).then_some(said)
         });
-        folded(read.collect())
+        read.collect()
     }
 
     fn log_lines(&self, life: &Life, span: Span) -> Vec<LogLine> {

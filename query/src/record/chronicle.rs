@@ -198,11 +198,16 @@ impl Chronicle {
         } else {
             span
         };
+        let gaps = sight.gaps(span, keys);
+        let period = extent.map(|extent| Span::new(span.from.max(extent.from), span.to.min(extent.to)));
+        let has_others = || sight.gaps(Span::ALL, keys).len() > gaps.len();
         Covered {
+            period: period.filter(|it| it.from <= it.to && Some(*it) != extent && has_others()),
+            unseen: None,
             from: extent.map(|extent| extent.from),
             to: extent.map(|extent| extent.to),
             sources: sight.extents().keys().copied().collect(),
-            gaps: [sight.gaps(span, keys), self.lookups.caveats()].concat(),
+            gaps: [gaps, self.lookups.caveats()].concat(),
         }
     }
 

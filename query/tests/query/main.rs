@@ -13,5 +13,7 @@ mod layers;
 mod order;
 mod rules;
 mod scene;
+mod search;
+mod timelines;
 mod triggers;
 mod waits;

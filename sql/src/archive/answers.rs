@@ -49,8 +49,8 @@ impl Investigation {
     fn notes(&self, at: Option<Time>) -> Result<Vec<String>> {
         let Some((archived, older)) = self.since(at).split_first() else { return Ok(Vec::new()) };
         let spans = older.iter().filter_map(|archived| archived.ledger.span);
-        let earlier =
-            spans.map(|it| format!("An earlier store covers {} to {}; --at reaches it.", it.from, it.to));
+        let earlier = spans
+            .map(|it| format!("An earlier store covers {} to {}; ask as of a moment in it.", it.from, it.to));
         Ok(archived.expiry_note()?.into_iter().chain(earlier).collect())
     }
 
@@ -109,7 +109,7 @@ impl Answers for Investigation {
     }
 
     fn search(&self, question: &SearchQuestion) -> Result<Search> {
-        self.during(question.until, |store| store.answers.search(question))
+        self.during(question.until.or(question.at), |store| store.answers.search(question))
     }
 
     fn status(&self) -> Result<Status> {

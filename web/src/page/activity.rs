@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use askama::Template;
-use kinquest_model::answer::{Actor, Entry, EntryKind, Timeline};
+use kinquest_model::answer::{Actor, Entry, EntryKind, RequestNote, Timeline};
 use kinquest_model::question::TimelineQuestion;
 use kinquest_model::{Ref, Time};
 
@@ -54,9 +54,10 @@ pub(super) async fn actor(frame: Frame) -> Rendered {
     let question = TimelineQuestion { actor: Some(user.clone()), namespace, ..Default::default() };
     let explorer = Explorer::open(&frame, question).await?;
     explorer.part().unwrap_or_else(|| {
+        let user = explorer.timeline.actor.as_ref().unwrap_or(&user);
         let deeds =
-            [Deed::Deleted, Deed::Refused, Deed::Changed].map(|it| deeds(&explorer.timeline, &user, it));
-        render(&Identity { frame: &frame, user: &user, explorer: &explorer, deeds })
+            [Deed::Deleted, Deed::Refused, Deed::Changed].map(|it| deeds(&explorer.timeline, user, it));
+        render(&Identity { frame: &frame, user, explorer: &explorer, deeds })
     })
 }
 
@@ -127,8 +128,15 @@ fn deed(timeline: &Timeline, entry: &Entry, user: &str) -> Option<Deed> {
         EntryKind::Created | EntryKind::Changed | EntryKind::FinalizerAdded | EntryKind::FinalizerRemoved => {
             Some(Deed::Changed)
         }
+        // Where no revision shows what a write did.
+        EntryKind::Request => entry.request.as_ref().filter(|it| is_edit(it)).map(|_| Deed::Changed),
         _ => None,
     }
+}
+
+fn is_edit(request: &RequestNote) -> bool {
+    let is_dry_run = request.uri.split_once('?').is_some_and(|(_, query)| query.contains("dryRun="));
+    ["update", "patch"].contains(&request.verb.as_str()) && request.code.is_some() && !is_dry_run
 }
 
 fn deeds<'a>(timeline: &'a Timeline, user: &str, kind: Deed) -> Deeds<'a> {

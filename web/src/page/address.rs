@@ -5,10 +5,15 @@ use std::str::FromStr;
 use std::time::Duration;
 
 use http::Uri;
-use kinquest_model::{Ref, Time};
+use kinquest_model::answer::Citation;
+use kinquest_model::{Ref, Span, Time};
 use url::form_urlencoded;
 
 use crate::http_error::HttpError;
+
+/// The parameters into which people type times.
+pub(super) const TIMES: [&str; 4] = ["at", "since", "until", "time"];
+const MINUTE: Duration = Duration::from_secs(60);
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Address {
@@ -49,6 +54,19 @@ impl Address {
             .with_some("uid", object.uid.as_ref())
     }
 
+    /// The same for the life that the name had at a time, which only matters where there is no UID.
+    pub fn with_life(&self, object: &Ref, alive: Option<Time>) -> Address {
+        let uid = object.uid.clone().or(alive.map(|time| format!("@{time}")));
+        self.with_object(object).with_some("uid", uid)
+    }
+
+    /// With the timeline's entry for a cited record chosen.
+    pub fn citing(&self, citation: &Citation) -> Address {
+        self.with("near", citation.time)
+            .with_some("request", citation.request.as_ref().map(|request| &request.audit_id))
+            .with_some("version", citation.resource_version.as_ref())
+    }
+
     pub fn without(&self, names: &[&str]) -> Address {
         let pairs = self.pairs.iter().filter(|(name, _)| !names.contains(&name.as_str())).cloned().collect();
         Address { path: self.path.clone(), pairs }
@@ -79,11 +97,25 @@ impl Address {
 
     /// RFC 3339, or the same without an offset, which is then UTC as everywhere on the page.
     pub fn time(&self, name: &str) -> Result<Option<Time>, HttpError> {
-        let parse = |text: &str| {
-            let text = text.trim_end_matches(" UTC");
-            ["", "Z", ":00Z", "T00:00:00Z"].iter().find_map(|rest| format!("{text}{rest}").parse().ok())
-        };
-        self.parsed(name, "a time such as 2026-03-01 14:05:00", parse)
+        self.parsed(name, "a time such as 14:05 or 2026-03-01 14:05:00", read_time)
+    }
+
+    /// This address with a date for each time of day in it, if it has any. That is the day on which the record
+    /// ends, or else the day before, where only that puts the time within the record.
+    pub fn dated(&self, record: Span) -> Option<Address> {
+        let mut dated = None;
+        for name in TIMES {
+            let Some(text) = self.typed(name) else { continue };
+            let text = if text.find(':') == Some(1) { format!("0{text}") } else { text };
+            let on = |day: Time| format!("{} {}", day.utc().date_naive(), text.trim_end_matches(" UTC"));
+            let days = [record.to, record.to - Duration::from_secs(24 * 3600)].map(on);
+            let fits = |text: &&String| read_time(text).is_some_and(|it| record.widened(MINUTE).contains(it));
+            if read_time(&days[0]).is_some() {
+                let address: &Address = dated.as_ref().unwrap_or(self);
+                dated = Some(address.with(name, days.iter().find(fits).unwrap_or(&days[0])));
+            }
+        }
+        dated
     }
 
     pub fn seconds(&self, name: &str) -> Result<Option<f64>, HttpError> {
@@ -98,9 +130,14 @@ impl Address {
         form: &str,
         parse: impl Fn(&str) -> Option<T>,
     ) -> Result<Option<T>, HttpError> {
-        let refuse = |text: &str| HttpError::invalid(format!("`{name}` should be {form}, not “{text}”"));
+        let refuse = |text: &str| HttpError::invalid(format!("{name} should be {form}, not “{text}”"));
         self.typed(name).map(|text| parse(&text).ok_or_else(|| refuse(&text))).transpose()
     }
+}
+
+fn read_time(text: &str) -> Option<Time> {
+    let text = text.trim_end_matches(" UTC");
+    ["", "Z", ":00Z", "T00:00:00Z"].iter().find_map(|rest| format!("{text}{rest}").parse().ok())
 }
 
 impl fmt::Display for Address {
@@ -122,6 +159,16 @@ mod tests {
         let link = Address::new("/object").with("object", name).with("namespace", "").to_string();
         let read = Address::of(&link.parse().unwrap());
         assert_eq!((read.get("object"), read.text("namespace")), (name, None));
+    }
+
+    #[test]
+    fn a_time_of_day_gets_the_date_on_which_it_lies_in_the_record() {
+        let [from, to] = ["2026-03-01T22:00:00Z", "2026-03-02T09:30:00Z"].map(|it| it.parse().unwrap());
+        let dated = |text| Address::new("/").with("at", text).dated(Span::new(from, to))?.typed("at");
+        assert_eq!(dated("9:05").as_deref(), Some("2026-03-02 09:05"));
+        assert_eq!(dated("23:10:07.5 UTC").as_deref(), Some("2026-03-01 23:10:07.5"));
+        assert_eq!(dated("12:00").as_deref(), Some("2026-03-02 12:00"));
+        assert_eq!([dated("2026-03-01 23:00"), dated("25:00"), dated("noon")], [None, None, None]);
     }
 
     #[test]

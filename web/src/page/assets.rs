@@ -20,6 +20,7 @@ const FILES: &[(&str, &str)] = &embedded![
     "main.js",
     "dom.js",
     "fetching.js",
+    "forms.js",
     "keys.js",
     "live.js",
     "console.js",

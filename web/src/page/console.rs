@@ -48,6 +48,12 @@ struct Cell {
 }
 
 impl Console {
+    /// `draft` is an edit that has not been run.
+    fn statement(&self) -> String {
+        let address = &self.frame.address;
+        address.text("draft").or_else(|| address.text("query")).unwrap_or_default()
+    }
+
     fn download(&self) -> Address {
         Address::new(&format!("{PREFIX}/sql"))
             .with("format", "csv")

@@ -1,20 +1,28 @@
 //! Which entry of a timeline an address chooses, and the change that it made.
 
+use std::time::Duration;
+
 use kinquest_model::answer::{Citation, CitationKind, Entry, EntryKind, RequestNote, RevisionDiff, Timeline};
-use kinquest_model::question::DiffQuestion;
+use kinquest_model::question::{DiffQuestion, TimelineQuestion};
 use kinquest_model::{Span, Time};
 use sha2::{Digest, Sha256};
 
 use super::frame::Frame;
+use super::timelines;
 use crate::http_error::HttpError;
 
 /// An entry is chosen by its key, or else as the one for a record that a finding cites.
 pub(super) const CHOICES: [&str; 4] = ["entry", "near", "request", "version"];
 
+/// How long after a request its revision is looked for.
+const LONGEST_DELIVERY: Duration = Duration::from_secs(2);
+
 pub(super) struct Chosen {
     pub index: usize,
     /// The record that the link names is not in this timeline, so this is only the nearest in time.
     pub is_stand_in: bool,
+    /// The request that the link names, where the entry is a fold and shows only the first of them.
+    pub repeat: Option<Entry>,
     pub change: Option<RevisionDiff>,
 }
 
@@ -39,6 +47,7 @@ pub(super) fn key(entry: &Entry) -> String {
 
 pub(super) async fn choose(
     frame: &Frame,
+    question: &TimelineQuestion,
     timeline: &Timeline,
     with_change: bool,
 ) -> Result<Option<Chosen>, HttpError> {
@@ -57,12 +66,41 @@ pub(super) async fn choose(
     let exact = timeline.entries.iter().position(|entry| entry.time == time && key(entry) == wanted);
     let exact =
         exact.or_else(|| nearest(timeline, time, |it| is_record(it, request.as_ref(), version.as_ref())));
-    let Some(index) = exact.or_else(|| nearest(timeline, time, |_| true)) else { return Ok(None) };
+    let repeat = match (exact, &request) {
+        (None, Some(request)) => on_its_own(frame, question, time, request).await?,
+        _ => None,
+    };
+    let fold = repeat.as_ref().and_then(|repeat| {
+        nearest(timeline, repeat.time, |it| {
+            (&it.object, it.kind, &it.actor.as_ref().map(|it| &it.user))
+                == (&repeat.object, repeat.kind, &repeat.actor.as_ref().map(|it| &it.user))
+                && (it.kind == EntryKind::Changed || it.statement == repeat.statement)
+                && span(it).contains(repeat.time)
+        })
+    });
+    let repeat = repeat.filter(|_| fold.is_some());
+    let Some(index) = exact.or(fold).or_else(|| nearest(timeline, time, |_| true)) else { return Ok(None) };
 
-    let entry = &timeline.entries[index];
-    let is_stand_in = exact.is_none() && !span(entry).contains(time);
+    let entry = repeat.as_ref().unwrap_or(&timeline.entries[index]);
+    let is_stand_in = exact.or(fold).is_none() && (request.is_some() || !span(entry).contains(time));
     let change = if with_change { change(frame, entry).await? } else { None };
-    Ok(Some(Chosen { index, is_stand_in, change }))
+    Ok(Some(Chosen { index, is_stand_in, repeat, change }))
+}
+
+/// A request's entry in the timeline that begins with it, where nothing before it can hold it as a repeat.
+async fn on_its_own(
+    frame: &Frame,
+    question: &TimelineQuestion,
+    received: Time,
+    id: &String,
+) -> Result<Option<Entry>, HttpError> {
+    let until = question.until.unwrap_or(Time::MAX).min(received + LONGEST_DELIVERY);
+    if until < received {
+        return Ok(None);
+    }
+    let question = TimelineQuestion { since: Some(received), until: Some(until), ..question.clone() };
+    let timeline = timelines::ask(frame, question).await?;
+    Ok(timeline.entries.iter().find(|entry| is_record(entry, Some(id), None)).cloned())
 }
 
 /// What an object's view opens on: the moment its deletion was asked for.
@@ -105,7 +143,9 @@ fn span(entry: &Entry) -> Span {
 
 fn nearest(timeline: &Timeline, time: Time, fits: impl Fn(&Entry) -> bool) -> Option<usize> {
     let candidates = timeline.entries.iter().enumerate().filter(|(_, entry)| fits(entry));
-    candidates.min_by_key(|(_, entry)| entry.time.micros().abs_diff(time.micros())).map(|(index, _)| index)
+    let distance = |end: Time| end.micros().abs_diff(time.micros());
+    let ends = |entry: &Entry| distance(entry.time).min(distance(span(entry).to));
+    candidates.min_by_key(|(_, entry)| ends(entry)).map(|(index, _)| index)
 }
 
 async fn change(frame: &Frame, entry: &Entry) -> Result<Option<RevisionDiff>, HttpError> {

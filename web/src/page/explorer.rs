@@ -7,7 +7,7 @@ use std::sync::Arc;
 use askama::Template;
 use axum::response::{Html, IntoResponse};
 use kinquest_evidence::drawing::{self, Links};
-use kinquest_model::answer::{Actor, Entry, RevisionDiff, Timeline};
+use kinquest_model::answer::{Actor, Entry, Lane, RevisionDiff, Timeline};
 use kinquest_model::question::TimelineQuestion;
 use kinquest_model::{Ref, Span};
 use kinquest_present::document::{Block, Target, Text};
@@ -17,7 +17,7 @@ use kinquest_present::{Detail, Document, Setting, html, parts};
 use super::address::Address;
 use super::entry::{self, Chosen};
 use super::frame::{Frame, Rendered, render};
-use super::lanes::put_trouble_first;
+use super::timelines;
 use super::words::{self, Count};
 use crate::api::MOST_ITEMS;
 use crate::http_error::HttpError;
@@ -47,25 +47,14 @@ pub(super) struct Explorer<'a> {
 impl<'a> Explorer<'a> {
     pub async fn open(frame: &'a Frame, mut question: TimelineQuestion) -> Result<Explorer<'a>, HttpError> {
         let address = &frame.address;
+        question.at = frame.at;
         question.since = address.time("since")?;
         question.until = address.time("until")?.into_iter().chain(frame.at).min();
         question.limit = Some(address.number("limit")?.unwrap_or(ENTRIES).min(MOST_ITEMS));
 
-        // A whole view is always asked afresh, and its parts then draw what it found.
-        let (key, part) = (format!("{question:?}"), address.get("part"));
-        let timeline = match frame.app.page.timelines.get(&key).filter(|_| !part.is_empty()) {
-            Some(timeline) => timeline,
-            None => {
-                let mut timeline = frame.app.ask(move |answers| answers.timeline(&question)).await?;
-                if timeline.object.is_none() {
-                    put_trouble_first(&mut timeline);
-                }
-                let timeline = Arc::new(timeline);
-                frame.app.page.timelines.put(key, timeline.clone());
-                timeline
-            }
-        };
-        let chosen = entry::choose(frame, &timeline, matches!(part, "" | "entry")).await?;
+        let timeline = timelines::ask(frame, question.clone()).await?;
+        let with_change = matches!(address.get("part"), "" | "entry");
+        let chosen = entry::choose(frame, &question, &timeline, with_change).await?;
         let mut view = drawing::Viewport { elastic: address.text("even").is_none(), ..Default::default() };
         view.window = address.time("from")?.zip(address.time("to")?).map(|(from, to)| Span::new(from, to));
         view.width = address.number("width")?.unwrap_or(view.width);
@@ -147,6 +136,11 @@ impl<'a> Explorer<'a> {
         &self.timeline.entries[chosen.index]
     }
 
+    /// The one of its repeats that was chosen, or else the entry.
+    fn shown<'b>(&'b self, chosen: &'b Chosen) -> &'b Entry {
+        chosen.repeat.as_ref().unwrap_or(self.entry_of(chosen))
+    }
+
     /// The entries in the window: those around the chosen one, or else the latest.
     fn rows(&self) -> Rows<'_> {
         let window = self.window();
@@ -189,8 +183,12 @@ impl<'a> Explorer<'a> {
     pub fn around(&self, document: &Document) -> String {
         let here = |target: &Target| {
             let Target::Record(citation, _) = target else { return None };
-            let index = entry::cited(&self.timeline, citation)?;
-            Links::entry(self, index, &self.timeline.entries[index])
+            let entry = &self.timeline.entries[entry::cited(&self.timeline, citation)?];
+            let is_in_fold = entry.count > 1 && citation.request.is_some();
+            Some(format!(
+                "{}#timeline",
+                if is_in_fold { self.here.citing(citation) } else { self.choosing(entry) }
+            ))
         };
         html::Html(&|target| here(target).or_else(|| self.frame.link(target))).document(document)
     }
@@ -222,6 +220,11 @@ impl<'a> Explorer<'a> {
 impl Links for Explorer<'_> {
     fn object(&self, object: &Ref) -> Option<String> {
         (!object.name.is_empty()).then(|| self.frame.object(object).to_string())
+    }
+
+    fn lane(&self, lane: &Lane) -> Option<String> {
+        let alive = lane.created_at.or(lane.stamped_at).or(lane.gone_at.map(|gone| gone.shifted(-1)));
+        Some(self.frame.to("/object").with_life(&lane.object, alive).to_string())
     }
 
     fn entry(&self, _: usize, entry: &Entry) -> Option<String> {

@@ -6,15 +6,16 @@ use std::time::{Duration, Instant};
 use askama::Template;
 use axum::Json;
 use axum::extract::FromRequestParts;
-use axum::response::{Html, IntoResponse, Response};
+use axum::response::{Html, IntoResponse, Redirect, Response};
 use http::StatusCode;
 use http::request::Parts;
 use kinquest_model::answer::{Citation, Clock, Covered, ObjectSummary, Status};
-use kinquest_model::{Ref, Time, spoken};
+use kinquest_model::{Ref, Span, Time, spoken};
 use kinquest_present::document::{Document, Target, Text};
-use kinquest_present::{html, parts};
+use kinquest_present::{answers, html, parts};
 
 use super::address::Address;
+use super::form::{self, Form, Mistake, Mistaken};
 use super::{assets, words};
 use crate::api::PREFIX;
 use crate::http_error::HttpError;
@@ -34,15 +35,36 @@ pub(crate) struct Frame {
     pub(super) stall_after: Option<f64>,
     /// An open page asked for this, so nobody is looking at a blank screen meanwhile.
     pub(super) is_update: bool,
+    /// None, in any view but the one that shows them.
+    pub(super) mistakes: Vec<Mistake>,
 }
 
 impl FromRequestParts<Shared> for Frame {
-    type Rejection = Failure;
+    type Rejection = Rendered;
 
-    async fn from_request_parts(parts: &mut Parts, app: &Shared) -> Result<Frame, Failure> {
+    async fn from_request_parts(parts: &mut Parts, app: &Shared) -> Result<Frame, Rendered> {
+        let frame = Frame::read(parts, app).await.map_err(|error| Err(Failure(error)))?;
+        // A link must mean the same tomorrow.
+        let record = frame.status.coverage.from.zip(frame.status.coverage.to);
+        let dated =
+            record.and_then(|(from, to)| frame.address.dated(Span::new(from, frame.at.unwrap_or(to))));
+        if let Some(dated) = dated {
+            return Err(Ok(Redirect::to(&dated.to_string()).into_response()));
+        } else if !frame.mistakes.is_empty() {
+            return Err(
+                render(&Mistaken { frame: &frame }).map(|it| (StatusCode::BAD_REQUEST, it).into_response())
+            );
+        }
+        Ok(frame)
+    }
+}
+
+impl Frame {
+    async fn read(parts: &Parts, app: &Shared) -> Result<Frame, HttpError> {
         let address = Address::of(&parts.uri);
-        let (at, stall_after) =
-            (address.time("at")?, address.seconds("stallAfter")?.or(app.page.stall_after));
+        let mistakes = form::mistakes(&address);
+        let at = address.time("at").unwrap_or_default();
+        let stall_after = address.seconds("stallAfter").unwrap_or_default().or(app.page.stall_after);
         // Any number of open pages cost one reading a second, and a part of a view costs none.
         let is_part = address.text("part").is_some();
         let known = app.page.status.lock().clone();
@@ -55,29 +77,43 @@ impl FromRequestParts<Shared> for Frame {
             }
         };
         let is_update = parts.headers.contains_key("kinquest-update");
-        Ok(Frame { app: app.clone(), address, status, at, stall_after, is_update })
+        Ok(Frame { app: app.clone(), address, status, at, stall_after, is_update, mistakes })
     }
-}
 
-impl Frame {
+    pub(super) fn form(&self) -> Form<'_> {
+        Form::of(self)
+    }
+
+    pub(super) fn mistake(&self, field: &str) -> Option<&str> {
+        self.mistakes.iter().find(|it| it.field == field).map(|it| it.words.as_str())
+    }
+
     pub(super) fn to(&self, path: &str) -> Address {
         POINT_OF_VIEW.iter().fold(Address::new(path), |link, name| link.with(name, self.address.get(name)))
     }
 
     pub(super) fn about(&self, path: &str, object: &Ref) -> Address {
-        self.to(path).with_object(object)
+        self.naming(self.to(path), object)
+    }
+
+    /// An object that has no UID, and that this view is about, stays the same life.
+    pub(super) fn naming(&self, link: Address, object: &Ref) -> Address {
+        let link = link.with_object(object);
+        let is_own = ["object", "namespace"].iter().all(|name| link.get(name) == self.address.get(name));
+        if is_own && object.uid.is_none() { link.with("uid", self.address.get("uid")) } else { link }
     }
 
     pub(super) fn object(&self, object: &Ref) -> Address {
         self.about("/object", object)
     }
 
-    /// Without a UID, only a time tells one life of a name from another.
-    pub(super) fn life(&self, life: &ObjectSummary) -> Address {
-        match (&life.object.uid, life.gone_at) {
-            (None, Some(gone)) => self.object(&life.object).with("at", gone),
-            _ => self.object(&life.object),
-        }
+    pub(super) fn life(&self, life: &ObjectSummary) -> String {
+        self.link(&answers::objects::target(life)).unwrap_or_default()
+    }
+
+    /// The life that a name had at a time.
+    pub(super) fn life_at(&self, object: &Ref, time: &Time) -> Address {
+        self.to("/object").with_life(object, Some(*time))
     }
 
     pub(super) fn actor(&self, user: &str) -> Address {
@@ -89,7 +125,7 @@ impl Frame {
         let address = match target {
             Target::Object(object) if object.name.is_empty() => return None,
             Target::Object(object) => self.object(object),
-            Target::Life(object, at) => self.object(object).with("at", at),
+            Target::Life(object, at) => self.life_at(object, at),
             Target::Field(object, path) => self.about("/blame", object).with("field", path),
             Target::User(user) => self.actor(user),
             Target::Rule(rule) => self.to(&format!("/rules/{rule}")),
@@ -136,12 +172,10 @@ impl Frame {
             (_, Some(request), _) => {
                 self.actor(&request.user).with("until", citation.time.shifted(60_000_000))
             }
-            (Some(object), ..) | (_, _, Some(object)) => self.object(object),
+            (Some(object), ..) | (_, _, Some(object)) => self.life_at(object, &citation.time),
             _ => self.to("/timeline").with("until", citation.time),
         };
-        view.with("near", citation.time)
-            .with_some("request", citation.request.as_ref().map(|request| &request.audit_id))
-            .with_some("version", citation.resource_version.as_ref())
+        view.citing(citation)
     }
 
     /// What the form for the point of view has to send back.

@@ -6,12 +6,13 @@ mod assets;
 mod console;
 mod entry;
 mod explorer;
+mod form;
 mod frame;
-mod lanes;
 mod object;
 mod rules;
 mod sign_in;
 mod survey;
+mod timelines;
 mod words;
 
 use std::sync::Arc;

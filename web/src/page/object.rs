@@ -22,6 +22,8 @@ struct Object<'a> {
     frame: &'a Frame,
     verdict: Verdict,
     explorer: Explorer<'a>,
+    /// Not where only requests show it.
+    has_state: bool,
 }
 
 impl Object<'_> {
@@ -45,7 +47,7 @@ impl Object<'_> {
     }
 
     fn export(&self) -> Address {
-        self.frame.export().with_object(&self.verdict.object)
+        self.frame.naming(self.frame.export(), &self.verdict.object)
     }
 }
 
@@ -71,9 +73,10 @@ pub(super) async fn verdict(frame: Frame) -> Rendered {
     if let Some(part) = explorer.part() {
         return part;
     }
-    let verdict = frame.app.ask(move |answers| answers.why(&question)).await?;
+    let (verdict, has_state) =
+        frame.app.ask(move |answers| Ok((answers.why(&question)?, answers.show(&question).is_ok()))).await?;
     explorer.said.clone_from(&verdict.notes);
-    render(&Object { frame: &frame, verdict, explorer })
+    render(&Object { frame: &frame, verdict, explorer, has_state })
 }
 
 #[derive(Template)]
@@ -87,6 +90,10 @@ struct State {
 }
 
 impl State {
+    fn is_held_back(&self) -> bool {
+        self.frame.address.time("time").is_ok_and(|asked| asked > self.time)
+    }
+
     fn yaml(&self) -> String {
         parts::in_full(&self.shown.body, usize::MAX)
     }
@@ -94,7 +101,7 @@ impl State {
 
 pub(super) async fn state(frame: Frame) -> Rendered {
     // Not `at`, which the links that lead away from here would carry on.
-    let time = frame.address.time("time")?.or(frame.at);
+    let time = frame.address.time("time")?.into_iter().chain(frame.at).min();
     let question = ObjectQuestion { at: time, ..question(&frame) };
     let mut shown = frame.app.ask(move |answers| answers.show(&question)).await?;
     let metadata = shown.body.get_mut("metadata").and_then(|metadata| metadata.as_object_mut());

@@ -4,14 +4,15 @@ use std::collections::HashSet;
 use std::time::Duration;
 
 use askama::Template;
-use kinquest_model::answer::{Check, Covered, Finding, Search, Severity, Stuck};
-use kinquest_model::question::{SearchQuestion, SurveyQuestion};
+use kinquest_model::answer::{Check, Covered, ErrorKind, Finding, Search, Severity, Stuck};
+use kinquest_model::question::{SearchQuestion, SurveyQuestion, TimelineQuestion};
 use kinquest_model::{Ref, Source, Time};
 use kinquest_present::answers::{check, objects, status, stuck};
 use kinquest_present::folding::fold;
 use kinquest_present::{Detail, Document, Setting, parts};
 
 use super::address::Address;
+use super::form::{Form, Mistake};
 use super::frame::{Frame, Rendered, render};
 use super::words::{Count, Moment};
 use super::{assets, words};
@@ -73,7 +74,7 @@ pub(super) async fn overview(frame: Frame) -> Rendered {
     let deleted = SearchQuestion {
         namespace: question.namespace.clone(),
         deleted: Some(true),
-        until: frame.at,
+        at: frame.at,
         limit: Some(DELETIONS_IN_FRONT),
         ..SearchQuestion::default()
     };
@@ -163,8 +164,9 @@ impl Pages {
 #[template(path = "search.html")]
 struct Found {
     frame: Frame,
-    /// A mistyped kind or selector is shown beside the form, where it can be mended.
     found: Result<Search, HttpError>,
+    /// The identity that the text names, if it names one.
+    user: Option<String>,
     pages: Pages,
 }
 
@@ -173,31 +175,44 @@ impl Found {
         self.frame
             .html(&objects::lives(Setting::new(Detail::Folded, &self.frame.status.coverage), &found.objects))
     }
+
+    /// Only a kind can be unknown to a search.
+    fn form(&self) -> Form<'_> {
+        let unknown = self.found.as_ref().err().filter(|it| it.error.kind == ErrorKind::NotFound);
+        self.frame.form().with(unknown.map(|it| Mistake { field: "kind", words: it.error.message.clone() }))
+    }
 }
 
 pub(super) async fn search(frame: Frame) -> Rendered {
     let address = &frame.address;
-    let (text, kind) = (address.typed("text"), address.typed("kind"));
-    let (text, kind) = match text.as_ref().and_then(|text| text.split_once('/')).filter(|_| kind.is_none()) {
-        Some((kind, name)) => (Some(name.to_owned()), Some(kind.to_owned())),
-        None => (text, kind),
-    };
     let offset: u32 = address.number("offset")?.unwrap_or(0);
     let question = SearchQuestion {
-        text,
-        kind,
+        text: address.typed("text"),
+        kind: address.typed("kind"),
         namespace: address.typed("namespace"),
         selector: address.typed("selector"),
         deleted: address.text("deleted").map(|_| true),
-        since: None,
-        until: frame.at,
+        at: frame.at,
         limit: Some(PAGE as u32),
         offset: Some(offset),
+        ..SearchQuestion::default()
     };
-    let found = frame.app.ask(move |answers| answers.search(&question)).await;
+    let deeds = question.text.clone().map(|actor| TimelineQuestion {
+        actor: Some(actor),
+        at: frame.at,
+        until: frame.at,
+        limit: Some(1),
+        ..TimelineQuestion::default()
+    });
+    let (found, user) = tokio::join!(
+        frame.app.ask(move |answers| answers.search(&question)),
+        frame.app.ask(move |answers| deeds.map(|deeds| answers.timeline(&deeds)).transpose()),
+    );
+    // A record without requests knows no identity, which is no fault of the search.
+    let user = user.ok().flatten().filter(|deeds| !deeds.entries.is_empty()).and_then(|deeds| deeds.actor);
     let next = found.as_ref().ok().and_then(|found| found.next_offset).map(|next| next as usize);
     let pages = Pages::new(address, offset as usize, next);
-    render(&Found { frame, found, pages })
+    render(&Found { frame, found, user, pages })
 }
 
 #[derive(Template)]

@@ -63,3 +63,44 @@ fn odd_addresses_are_answered_or_refused_but_never_fail() {
         assert_eq!(status(served.get(view)), expected, "{view}");
     }
 }
+
+#[test]
+fn a_time_of_day_is_given_its_date() {
+    let reply = Served::open().get("/timeline?since=0:00&entry=1.a").send().unwrap();
+    assert_eq!(reply.headers()["location"], "/timeline?entry=1.a&since=2026-03-01+00:00");
+}
+
+#[test]
+fn a_mistake_is_shown_as_text_beside_its_field_and_nothing_is_asked() {
+    let served = Served::open();
+    for (view, field) in [
+        ("/timeline?namespace=kept&since=<markup>", "since"),
+        ("/actor?user=u&namespace=kept&since=2026-03-02&until=2026-03-01", "since"),
+        ("/findings?namespace=kept&rules=<markup>", "rules"),
+        ("/search?namespace=kept&selector=<markup> in (", "selector"),
+        ("/?namespace=kept&at=<markup>", "at"),
+        ("/?namespace=kept&stallAfter=<markup>", "stallAfter"),
+    ] {
+        let reply = served.get(view).send().unwrap();
+        assert_eq!(reply.status(), 400, "{view}");
+        let html = reply.text().unwrap();
+        let mut labels = html.split("<label").filter_map(|rest| Some(rest.split_once("</label>")?.0));
+        let label = labels.find(|label| label.contains("class=\"mistake\"")).unwrap();
+        assert!(label.contains(&format!("name=\"{field}\"")), "{view}: {label}");
+        assert!(html.contains("value=\"kept\"") && !html.contains("<markup"), "{view}");
+    }
+    assert!(served.stand_in.asked.lock().is_empty());
+}
+
+#[test]
+fn a_view_of_the_whole_record_says_that_as_of_does_not_apply() {
+    let served = Served::open();
+    for view in ["/sql", "/coverage"] {
+        let says = |query| {
+            served.get(&format!("{view}{query}")).send().unwrap().text().unwrap().contains("not apply")
+        };
+        assert_eq!((says("?at=2026-03-01"), says("")), (true, false), "{view}");
+    }
+    served.get("/state?uid=u&at=2026-03-01&time=2026-03-02").send().unwrap();
+    assert_eq!(served.stand_in.asked.lock()[0]["at"], "2026-03-01T00:00:00.000000Z");
+}

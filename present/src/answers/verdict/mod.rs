@@ -103,8 +103,11 @@ impl<'a> Telling<'a> {
         rows.extend(verdict.deletion.iter().flat_map(|it| deletion::rows(setting, verdict, it)));
         rows.extend(holds::finalizers(setting, verdict));
         rows.extend(holds::blockers(setting, verdict));
-        // Without a watch, that is only the latest time at which it can have gone.
-        let gone = verdict.gone_at.filter(|_| is_all).map(|time| text!["by ", setting.tenths(time)]);
+        // Without a watch, that is only the latest time at which it can have gone. The record's end says nothing.
+        let gone = verdict
+            .gone_at
+            .filter(|gone| is_all && Some(*gone) < verdict.coverage.to)
+            .map(|time| text!["by ", setting.tenths(time)]);
         rows.push(Row::new("Gone", gone));
         rows.push(Row::list(
             "Reported",
@@ -179,8 +182,9 @@ impl<'a> Telling<'a> {
             && verdict.progress.is_none()
             && verdict.findings.is_empty()
             && !verdict.finalizers.iter().any(|it| it.stalled);
+        let threshold = if setting.is_folded() { "stall threshold" } else { "--stall-after" };
         let early =
-            is_early.then_some("This is no stall yet. A shorter --stall-after applies the rules now.");
+            is_early.then(|| format!("This is no stall yet. A shorter {threshold} applies the rules now."));
         rows.push(Row::new("Note", early));
         rows.extend(limits(setting, &verdict.notes, &verdict.coverage, 1));
         section.rows(rows);

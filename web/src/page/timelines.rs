@@ -1,9 +1,30 @@
-//! The order of lanes that no family gives an order to.
+//! Timelines as the page draws them, kept for a while so that zooming and scrolling only draw.
+
+use std::sync::Arc;
 
 use kinquest_model::answer::{EntryKind, Timeline};
+use kinquest_model::question::TimelineQuestion;
+
+use super::frame::Frame;
+use crate::http_error::HttpError;
+
+/// A whole view is always asked afresh, and its parts then draw what it found.
+pub(super) async fn ask(frame: &Frame, question: TimelineQuestion) -> Result<Arc<Timeline>, HttpError> {
+    let (key, kept) = (format!("{question:?}"), &frame.app.page.timelines);
+    if let Some(timeline) = kept.get(&key).filter(|_| frame.address.text("part").is_some()) {
+        return Ok(timeline);
+    }
+    let mut timeline = frame.app.ask(move |answers| answers.timeline(&question)).await?;
+    if timeline.object.is_none() {
+        put_trouble_first(&mut timeline);
+    }
+    let timeline = Arc::new(timeline);
+    kept.put(key, timeline.clone());
+    Ok(timeline)
+}
 
 /// What is terminating comes first, then what had a request refused, then what has gone.
-pub(super) fn put_trouble_first(timeline: &mut Timeline) {
+fn put_trouble_first(timeline: &mut Timeline) {
     let mut was_refused = vec![false; timeline.lanes.len()];
     let refusals = timeline.entries.iter().filter(|entry| entry.kind == EntryKind::Refused);
     for lane in refusals.filter_map(|entry| entry.lane) {
