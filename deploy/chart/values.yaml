@@ -68,6 +68,34 @@ tls:
 serve:
   enabled: false
 
+# Alerts that carry the verdict. Each `...Secret` is {name: SECRET, key: KEY}, in the release's namespace.
+alerts:
+  alertmanager:
+    # Each instance, such as http://alertmanager-operated.monitoring:9093. One with a password belongs in urlSecret.
+    urls: []
+    urlSecret: {}
+    tokenSecret: {}
+  notify:
+    # A webhook, such as Slack's. The chart keeps it in a Secret.
+    url: ""
+    urlSecret: {}
+    tokenSecret: {}
+  # The receivers' authorities in PEM, if not the system's.
+  caSecret: {}
+  # The least that is sent: info, warning or error. Empty is warning.
+  severity: ""
+  # Empty is every rule, and every namespace.
+  rules: []
+  namespaces: []
+  # RULE, or RULE:KIND/NAMESPACE/NAME with * as a wildcard.
+  ignore: []
+  # Kinds whose every deletion is sent, such as pvc.
+  deletions: []
+  # Where readers reach the page, for a link in each alert.
+  pageURL: ""
+  # How long an alert waits for more objects of its cause. Empty is 5s.
+  wait: ""
+
 service:
   # API servers seldom resolve the cluster's DNS, so the audit webhook needs an address that stays.
   clusterIP: ""

@@ -1,7 +1,7 @@
 //! The one presentation of each answer.
 //!
 //! ```text
-//! answer ─► answers/ ─► Document ─► terminal │ html │ markdown │ junit
+//! answer ─► answers/ ─► Document ─► terminal │ html │ markdown │ junit │ slack
 //! ```
 //!
 //! A file in [`answers`] builds a [`Document`], and so decides on wording, folding and order. An emitter only
@@ -18,6 +18,7 @@ pub mod parts;
 #[cfg(test)]
 mod samples;
 mod setting;
+pub mod slack;
 pub mod terminal;
 #[cfg(test)]
 mod tests;

@@ -23,6 +23,7 @@ mod rules;
 mod selector;
 mod waits;
 
+pub use answers::roots::{Root, RootedDeletion, check_choice_of_rules};
 pub use catalogue::Catalogue;
 pub use investigator::Investigator;
 pub use kept::Assessor;

@@ -9,7 +9,7 @@ use kinquest_daemon::checkup;
 use serde::Serialize;
 
 use crate::error::FAULTS;
-use crate::flags::{ClusterArgs, DbArgs, RetentionArgs, SelectionArgs};
+use crate::flags::{AlertReceiverArgs, ClusterArgs, DbArgs, RetentionArgs, SelectionArgs};
 use crate::render::{OutputArgs, Page, counted, style};
 
 /// Check whether permissions, the audit policy, clocks and the disk will give good answers
@@ -48,6 +48,13 @@ pub struct Args {
 
     #[command(flatten)]
     retention: RetentionArgs,
+
+    #[command(flatten)]
+    alerts: AlertReceiverArgs,
+
+    /// Send each receiver a test message
+    #[arg(long, help_heading = "Alerts")]
+    test_alert: bool,
 }
 
 #[derive(Serialize)]
@@ -68,6 +75,8 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         audit_policy: args.audit_policy,
         audit_logs: args.audit_log,
         retention: args.retention.retention(),
+        alert_receivers: args.alerts.receivers(),
+        sends_test_alert: args.test_alert,
     })?;
     let is_sound = checks.iter().all(|check| check.status < Health::Error);
     args.output.format.print(&Report { checks }, lay_out)?;

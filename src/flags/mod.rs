@@ -1,6 +1,7 @@
 //! Flags that several commands share.
 
 mod address;
+mod alerts;
 mod cluster;
 mod faults;
 mod live;
@@ -13,6 +14,7 @@ mod target;
 mod time;
 
 pub use address::address;
+pub use alerts::{AlertArgs, AlertReceiverArgs};
 pub use cluster::ClusterArgs;
 pub use faults::FaultArgs;
 use kinquest_model::question::SurveyQuestion;

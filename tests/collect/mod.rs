@@ -1,5 +1,6 @@
 //! `kinquest collect` against a real control plane. docs/reliability.md says what each fault shows.
 
+mod alerts;
 mod audit_log;
 mod faults;
 mod history;

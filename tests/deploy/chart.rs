@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use kinquest_testkit::{Kinquest, Namespace, Object, Output, http, objects, tools, unique, until};
+use kinquest_testkit::{Kinquest, Namespace, Object, Output, Webhook, http, objects, tools, unique, until};
 use serde_json::{Value, json};
 
 use super::played_pod::PlayedPod;
@@ -55,7 +55,13 @@ fn a_cluster_wide_install_with_every_option_records_and_witnesses_and_can_only_r
     }
     let on = json!({"enabled": true});
     let selector = json!({"matchLabels": {"kubernetes.io/metadata.name": namespace.name}});
+    let webhook = Webhook::up();
+    admin.create(&home.object("v1", "Secret", "pager").with(json!({"stringData": {"token": "pager-token"}})));
     let values = json!({
+        "alerts": {
+            "notify": {"url": webhook.url(), "tokenSecret": {"name": "pager", "key": "token"}},
+            "namespaces": [namespace.name], "deletions": ["secrets"], "wait": "0s", "pageURL": "https://k.example",
+        },
         "witness": {"enabled": true, "timeoutSeconds": 5, "namespaceSelector": selector},
         "auditWebhook": on, "serve": on, "serviceMonitor": on, "prometheusRule": on,
         "settings": {"cluster": "production"},
@@ -79,6 +85,9 @@ fn a_cluster_wide_install_with_every_option_records_and_witnesses_and_can_only_r
     assert_eq!(verdict["deletion"]["actor"]["user"], "on-call");
     assert_eq!(verdict["finalizers"][0]["addedBy"]["user"], "operator");
     assert_eq!(pod.kinquest.json(&["status"])["cluster"], "production");
+    let alert = until("an alert", || webhook.posts().into_iter().next());
+    assert_eq!([&alert.body["deletedBy"], &alert.body["cluster"]], ["on-call", "production"]);
+    assert!(alert.head.contains("Bearer pager-token") && alert.body["url"].is_string(), "{alert:#?}");
 
     let metrics =
         http().get(format!("http://{}/metrics", pod.address_of("metrics"))).send().unwrap().text().unwrap();

@@ -34,6 +34,7 @@ pub enum Topic {
     Clock,
     Store,
     Disk,
+    Alerts,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]

@@ -1,6 +1,6 @@
 //! Keeps the verdicts current while collecting, and counts stalls and findings from them.
 
-use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
 use kinquest_model::Time;
@@ -10,7 +10,7 @@ use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
 use tokio_util::sync::CancellationToken;
 
-use super::Context;
+use super::{Context, background};
 
 /// Between rounds that leave nothing to do. It adds to how late a finding can be.
 const PAUSE: Duration = Duration::from_millis(400);
@@ -61,34 +61,12 @@ pub fn start(ready: CancellationToken, context: &Context) -> anyhow::Result<()> 
     let keeper = Keeper::beside_a_collector(context.store.clone(), context.judge.clone())?;
     let keeping =
         Keeping { keeper, store: context.store.clone(), metrics: Metrics::of(context), labels: Vec::new() };
-    let shutdown = context.shutdown.clone();
-    context.tasks.spawn(async move {
-        if shutdown.run_until_cancelled(ready.cancelled()).await.is_none() {
-            return;
-        }
-        let ((stop, stopped), (done, finished)) =
-            (mpsc::channel::<()>(), tokio::sync::oneshot::channel::<()>());
-        // A thread of its own, because its priority is lowered for good.
-        let thread =
-            std::thread::Builder::new().name("verdicts".into()).stack_size(16 << 20).spawn(move || {
-                keeping.run(&stopped);
-                drop(done);
-            });
-        if let Err(error) = thread {
-            return tracing::warn!(%error, "cannot keep verdicts");
-        }
-        shutdown.cancelled().await;
-        drop(stop);
-        finished.await.ok();
-    });
+    background::start("verdicts", ready, context, |stopped| keeping.run(stopped));
     Ok(())
 }
 
 impl Keeping {
     fn run(mut self, stopped: &Receiver<()>) {
-        // Elsewhere this would lower the whole process. Not the lowest priority, which a busy machine starves.
-        #[cfg(target_os = "linux")]
-        rustix::process::setpriority_process(None, 10).ok();
         let (mut settled_at, mut pause) = (None, Duration::ZERO);
         while stopped.recv_timeout(pause) == Err(RecvTimeoutError::Timeout) {
             let (head, began) = (self.store.stats().head, Instant::now());

@@ -1,6 +1,8 @@
 //! The collector: a watch, and the parts that run beside it.
 
+mod alerting;
 mod archiving;
+mod background;
 mod context;
 mod keeping;
 mod pod_logs;
@@ -46,6 +48,7 @@ pub struct Settings {
     pub listen: Option<SocketAddr>,
     pub catalogue: Catalogue,
     pub surveying: Surveying,
+    pub alerts: Option<kinquest_alerts::Settings>,
     pub parts: Parts,
 }
 

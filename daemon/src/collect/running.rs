@@ -15,7 +15,7 @@ use tokio::time::{Instant, interval_at, sleep};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-use super::{Context, Settings, keeping, probes};
+use super::{Context, Settings, alerting, keeping, probes};
 use crate::{redactor, verdicts};
 
 /// A head that was logged elsewhere lets `verify --head` show that the store was not rewritten since.
@@ -120,6 +120,10 @@ async fn record(
         return Ok(());
     }
     settings.parts.start(context).await?;
+    if let Some(alerts) = settings.alerts {
+        alerting::start(alerts, settings.catalogue, settings.surveying.stall_after, ready.clone(), context)
+            .await?;
+    }
     let report = async {
         recorder.ready().await;
         ready.cancel();

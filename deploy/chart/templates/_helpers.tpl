@@ -66,7 +66,7 @@ serve: 8642
 {{- if .Values.serve.enabled -}}
   {{- $_ := set $settings "serve-token-review" true -}}
 {{- end -}}
-{{- $settings = mergeOverwrite $settings .Values.settings -}}
+{{- $settings = mergeOverwrite $settings (include "kinquest.alertSettings" . | fromYaml) .Values.settings -}}
 {{- if not .Values.rbac.secrets -}}
   {{- $_ := set $settings "exclude" (append (get $settings "exclude" | default list | toStrings) "secrets.core") -}}
 {{- end -}}

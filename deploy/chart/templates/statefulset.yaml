@@ -88,6 +88,9 @@ spec:
             - {name: receivers, mountPath: /etc/kinquest/receivers, readOnly: true}
             - {name: tls, mountPath: /etc/kinquest/tls, readOnly: true}
             {{- end }}
+            {{- range $flag, $_ := include "kinquest.alertFiles" . | fromYaml }}
+            - {name: {{ $flag }}, mountPath: /etc/kinquest/{{ $flag }}, readOnly: true}
+            {{- end }}
             {{- with .Values.extraVolumeMounts }}
             {{- toYaml . | nindent 12 }}
             {{- end }}
@@ -103,6 +106,13 @@ spec:
           secret: {secretName: {{ $name }}-receivers, defaultMode: 288}
         - name: tls
           secret: {secretName: {{ .Values.tls.existingSecret | default (print $name "-tls") }}, defaultMode: 288}
+        {{- end }}
+        {{- range $flag, $secret := include "kinquest.alertFiles" . | fromYaml }}
+        - name: {{ $flag }}
+          secret:
+            secretName: {{ quote $secret.name }}
+            items: [{key: {{ quote $secret.key }}, path: {{ quote $secret.key }}}]
+            defaultMode: 288
         {{- end }}
         {{- with .Values.extraVolumes }}
         {{- toYaml . | nindent 8 }}

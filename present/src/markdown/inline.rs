@@ -5,6 +5,11 @@ use crate::document::{Role, Text};
 use crate::html::visible;
 
 pub(super) fn inline(text: &Text) -> String {
+    with_code(text, code)
+}
+
+/// For any dialect that reads no more than Markdown does. `code` sets words as code.
+pub(crate) fn with_code(text: &Text, code: fn(&str) -> String) -> String {
     // Each piece is code, which may be empty, and the plain text that follows it at once.
     let mut pieces: Vec<(String, String)> = Vec::new();
     for (word, command_end) in words(text) {

@@ -2,6 +2,7 @@
 
 mod inline;
 
+pub(crate) use inline::with_code;
 use inline::{fence_for, inline, one_line};
 
 use crate::document::{Block, Card, Document, Field, Line, Row, Table, Text};

@@ -17,6 +17,7 @@ mod object;
 mod ranking;
 mod resolve;
 mod rewind;
+pub mod roots;
 pub mod rows;
 mod scope;
 mod search;

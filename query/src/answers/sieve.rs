@@ -58,6 +58,10 @@ impl<'a> Sieve<'a> {
     }
 
     pub fn silences(&self, case: &Case, diagnosis: &Diagnosis) -> bool {
+        self.silences_finding(case, diagnosis.rule.id, diagnosis.subject())
+    }
+
+    pub fn silences_finding(&self, case: &Case, id: &str, subject: &Ref) -> bool {
         let names = |pattern: &str, object: &Ref| {
             let (kind, rest) = pattern.split_once('/').unwrap_or_default();
             let (namespace, name) = rest.split_once('/').unwrap_or(("*", rest));
@@ -72,8 +76,7 @@ impl<'a> Sieve<'a> {
                 && wildcard_matches(name, &object.name)
         };
         self.ignored.iter().any(|(rule, pattern)| {
-            wildcard_matches(rule, diagnosis.rule.id)
-                && pattern.is_none_or(|pattern| names(pattern, diagnosis.subject()))
+            wildcard_matches(rule, id) && pattern.is_none_or(|pattern| names(pattern, subject))
         })
     }
 }

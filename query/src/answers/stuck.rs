@@ -21,7 +21,7 @@ const MAX_LISTED: usize = 1_000;
 
 /// What the objects that hang for one reason have in common.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-enum Shared {
+pub(super) enum Shared {
     /// The rule, and the object at the root.
     Root(usize, Ref),
     /// The rule, and the finalizers with their handlers, where each object is its own root.
@@ -107,7 +107,11 @@ pub fn stuck(inquiry: &Inquiry, question: &SurveyQuestion) -> Result<Stuck, Answ
 }
 
 /// The root cause of a life that hangs, or failing that the stall at the end of its wait chain.
-fn explain(examiner: &Examiner<'_>, case: &Case, life: &Rc<Life>) -> Option<(Diagnosis, Option<RootCause>)> {
+pub(super) fn explain(
+    examiner: &Examiner<'_>,
+    case: &Case,
+    life: &Rc<Life>,
+) -> Option<(Diagnosis, Option<RootCause>)> {
     case.stalls.of(life).filter(|stall| stall.to.is_none())?;
     if let Some(root) = cause::of_stall(examiner, case, life) {
         return Some((root.diagnosis.clone(), Some(root)));
@@ -122,7 +126,7 @@ fn explain(examiner: &Examiner<'_>, case: &Case, life: &Rc<Life>) -> Option<(Dia
     Some((stalls.find(|it| it.draft.end.is_none())?, None))
 }
 
-fn shared(case: &Case, diagnosis: &Diagnosis) -> Shared {
+pub(super) fn shared(case: &Case, diagnosis: &Diagnosis) -> Shared {
     let subject = diagnosis.subject();
     let is_its_own_affair = diagnosis.draft.deed.as_ref().is_some_and(|deed| deed.object == *subject);
     let life = subject.uid.as_ref().and_then(|uid| case.lives.life(uid)).filter(|_| !is_its_own_affair);

@@ -11,7 +11,8 @@ use kinquest_daemon::collect::{self, Settings, Surveying};
 
 use self::parts::PartArgs;
 use crate::flags::{
-    CatalogueArgs, ClusterArgs, DbArgs, LogArgs, RedactionArgs, SelectionArgs, StallArgs, address, duration,
+    AlertArgs, CatalogueArgs, ClusterArgs, DbArgs, LogArgs, RedactionArgs, SelectionArgs, StallArgs, address,
+    duration,
 };
 
 /// Record every change in a cluster, until stopped
@@ -72,6 +73,9 @@ pub struct Args {
 
     #[command(flatten)]
     parts: PartArgs,
+
+    #[command(flatten, next_help_heading = "Alerts")]
+    alerts: AlertArgs,
 }
 
 #[derive(Debug, clap::Args)]
@@ -97,7 +101,13 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         stall_after: args.survey.stall.stall_after,
         catalogues: args.catalogue.paths().to_vec(),
     };
+    let alerts = args.alerts.settings(args.parts.page())?;
+    anyhow::ensure!(
+        alerts.is_none() || !args.survey.check_every.is_zero(),
+        "alerts follow the kept verdicts, which --check-every=0s turns off"
+    );
     collect::run(Settings {
+        alerts,
         parts: args.parts.parts(&db, &catalogue, &surveying),
         target: args.cluster_access.target(),
         cluster: args.cluster,

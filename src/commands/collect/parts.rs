@@ -114,6 +114,12 @@ struct ServingArgs {
 }
 
 impl PartArgs {
+    /// The page's URL, where it is served at one address.
+    pub fn page(&self) -> Option<String> {
+        let address = self.serving.serve.filter(|it| !it.ip().is_unspecified() && it.port() > 0)?;
+        Some(format!("{}://{address}", if self.serving.serve_tls_cert.is_some() { "https" } else { "http" }))
+    }
+
     pub fn parts(self, db: &Path, catalogue: &Catalogue, surveying: &Surveying) -> Parts {
         let PartArgs { retention, receivers, pod_logs, archiving, serving } = self;
         Parts {

@@ -18,6 +18,7 @@ mod topics;
 mod transitions;
 mod views;
 
+pub(crate) use head::has_table;
 pub use keeper::{Backlog, Keeper};
 pub use reading::{Tally, lacks_verdicts};
 use serde::Serialize;

@@ -104,7 +104,8 @@ pub fn replay(db: &mut Db, names: &mut Names, lines: &[Line]) -> Result<Vec<Prep
 pub fn rebuild(db: &mut Db) -> Result<()> {
     let drops = "SELECT 'DROP ' || type || ' \"' || replace(name, '\"', '\"\"') || '\"' FROM sqlite_schema
                  WHERE type IN ('table', 'view') AND name NOT LIKE 'sqlite!_%' ESCAPE '!'
-                 AND name NOT IN ('blocks', 'head', 'cursors', '_sqlx_migrations', 'transitions', 'announced')";
+                 AND name NOT IN ('blocks', 'head', 'cursors', '_sqlx_migrations', 'transitions', 'announced',
+                                  'outbox', 'outbox_notes')";
     for statement in db.all(drops, &[], Row::take::<String>)? {
         db.script(&statement)?;
     }

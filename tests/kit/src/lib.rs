@@ -3,6 +3,7 @@
 //! Everything here blocks, and panics with what it knows when something goes wrong. Objects are plain
 //! [`serde_json::Value`]s with the methods of [`Object`].
 
+mod alertmanager;
 mod authority;
 mod client;
 mod collector;
@@ -14,7 +15,9 @@ mod process;
 mod runner;
 pub mod tools;
 mod wait;
+mod webhook;
 
+pub use alertmanager::Alertmanager;
 pub use authority::{Authority, Issued};
 pub use client::{ApiError, Client};
 pub use collector::Collector;
@@ -26,3 +29,4 @@ pub use process::Process;
 pub use runner::{Kinquest, Output};
 pub use rustix::process::Signal;
 pub use wait::{Reached, until, until_within};
+pub use webhook::{Post, Webhook};

@@ -1,10 +1,12 @@
 //! The answer to `why`: the cause and what to do about it, then the story, within one screen.
 
+mod alert;
 mod background;
 mod deletion;
 mod holds;
 mod steps;
 
+pub use alert::{Alert, News};
 pub use background::{background, waits};
 use kinquest_model::answer::{Fact, Finding, Remark, Severity, State, Verdict};
 

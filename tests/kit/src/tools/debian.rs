@@ -8,10 +8,11 @@ use anyhow::{Context, Result, ensure};
 use super::{cache, find};
 
 /// Each program, and the Debian package that has it.
-const PACKAGES: [(&str, &str); 5] = [
+const PACKAGES: [(&str, &str); 6] = [
     ("chromium", "chromium"),
     ("chromedriver", "chromium-driver"),
     ("jq", "jq"),
+    ("prometheus-alertmanager", "prometheus-alertmanager"),
     ("ssh-keygen", "openssh-client"),
     ("sqlite3", "sqlite3"),
 ];
@@ -33,7 +34,10 @@ pub(super) fn install(programs: &[&str]) -> Result<()> {
     }
     eprintln!("installing {package} with apt-get");
     apt_get(&["update"])?;
-    apt_get(&["install", "--no-install-recommends", package])
+    // Without these files a package cannot start a service, now or at the next boot.
+    let [init, units] =
+        ["/etc/init.d/*", "*/systemd/system/*"].map(|it| format!("-oDPkg::Options::=--path-exclude={it}"));
+    apt_get(&["install", "--no-install-recommends", &init, &units, package])
 }
 
 fn apt_get(arguments: &[&str]) -> Result<()> {
