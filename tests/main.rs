@@ -10,6 +10,7 @@ mod incidents;
 mod mcp;
 mod operators;
 mod receivers;
+mod simulated;
 mod sql;
 mod store;
 mod web;

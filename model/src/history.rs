@@ -177,6 +177,9 @@ pub enum Pick {
     At(Time),
     /// The latest `limit` that were observed in the span.
     Within { span: Span, limit: usize },
+    /// The latest `limit` observations by the watch, unmerged and in order of time. Only these show that an
+    /// etcd restore took the object back to a version that it had had before.
+    Watched { limit: usize },
 }
 
 /// Every condition that is given must hold.

@@ -7,7 +7,7 @@ use std::time::Duration;
 use kinquest_model::answer::Statement;
 
 use crate::attribution::{
-    Actors, Authors, Cascades, Deletions, Edits, Handlers, Inference, Join, Motives, Platform, Rbac,
+    Actors, Askers, Authors, Cascades, Deletions, Edits, Handlers, Inference, Join, Motives, Platform, Rbac,
     Trackers, Triggers, Vitals,
 };
 use crate::catalogue::Catalogue;
@@ -55,7 +55,7 @@ impl Case {
             ($layer:ident ( $($held:ident),* )) => { $layer::new($($held.clone()),*) };
         }
         let record = Rc::new(record);
-        let creations = Rc::new(layer!(Creations { record }));
+        let creations = Rc::new(layer!(Creations(record)));
         let askings = Rc::new(layer!(Askings { record, creations }));
         let recorded = Rc::new(layer!(Recorded { record }));
         let unwatched = Rc::new(layer!(Unwatched { record, askings }));
@@ -66,11 +66,12 @@ impl Case {
         let remarks = Rc::new(layer!(Remarks { record, lives }));
 
         let rbac = Rc::new(layer!(Rbac(lives)));
-        let authors = Rc::new(layer!(Authors { catalogue, record, creations }));
         let actors = Rc::new(layer!(Actors { record, lives, ties }));
-        let join = Rc::new(layer!(Join { record, askings, ties }));
+        let askers = Rc::new(layer!(Askers { record, creations, askings }));
+        let join = Rc::new(layer!(Join { record, askers, ties }));
         let inference = Rc::new(layer!(Inference { lives, ties, remarks }));
         let deletions = Rc::new(layer!(Deletions(join, inference)));
+        let authors = Rc::new(layer!(Authors(catalogue, record, creations, deletions)));
         let edits = Rc::new(layer!(Edits { record, creations, authors }));
         let handlers = Rc::new(layer!(Handlers(catalogue, lives, rbac, edits)));
         let trackers = Rc::new(layer!(Trackers { catalogue, record, lives }));

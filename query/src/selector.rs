@@ -79,11 +79,24 @@ impl Selector {
     }
 
     pub fn matches_by(&self, value_of: impl Fn(&str) -> Option<String>) -> bool {
-        self.0.iter().all(|Requirement { key, values, negated }| {
-            let holds = value_of(key)
-                .is_some_and(|value| values.as_ref().is_none_or(|values| values.contains(&value)));
-            holds != *negated
-        })
+        self.0.iter().all(|requirement| requirement.holds(value_of(&requirement.key)))
+    }
+
+    /// Where only some values are known, and the others are `None`: whether it matches, if those decide that.
+    pub fn decided_by(&self, known: impl Fn(&str) -> Option<String>) -> Option<bool> {
+        let each = || self.0.iter().map(|it| known(&it.key).map(|value| it.holds(Some(value))));
+        if each().any(|holds| holds == Some(false)) {
+            Some(false)
+        } else {
+            each().all(|it| it.is_some()).then_some(true)
+        }
+    }
+}
+
+impl Requirement {
+    fn holds(&self, value: Option<String>) -> bool {
+        value.is_some_and(|value| self.values.as_ref().is_none_or(|values| values.contains(&value)))
+            != self.negated
     }
 }
 

@@ -87,10 +87,9 @@ fn step_entries(case: &Case, life: &Life, step: &Step) -> Vec<Entry> {
     };
     let make = |(kind, summary): (EntryKind, Statement)| {
         // Whoever removes the last finalizer is not the deleter.
-        let maker = step
-            .maker
-            .as_ref()
-            .filter(|_| kind != EntryKind::Deleted || step.removed.is_empty() || life.stamped.is_none());
+        let maker = if kind == EntryKind::Stamped { step.maker.as_ref() } else { step.author() };
+        let maker =
+            maker.filter(|_| kind != EntryKind::Deleted || step.removed.is_empty() || life.stamped.is_none());
         let time = maker.filter(|_| !revision.is_prompt()).map_or(revision.time, |maker| maker.received);
         let resource_version = Some(revision.resource_version.clone()).filter(|version| !version.is_empty());
         with_request(

@@ -6,9 +6,9 @@ use std::time::Duration;
 use kinquest_model::answer::{Fact, Finalizer, Handler, HandlerBasis, HandlerCandidate, HandlerState};
 use kinquest_model::{Time, say};
 
-use crate::attribution::{Sign, Suspect, finalizer_manager};
+use crate::attribution::{Sign, Suspect};
 use crate::case::Case;
-use crate::lives::{Hold, Life, last_holds};
+use crate::lives::{Hold, Life, finalizer_manager, last_holds};
 
 pub fn finalizers(case: &Case, life: &Rc<Life>) -> Vec<Finalizer> {
     let holds = last_holds(life);

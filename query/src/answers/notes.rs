@@ -1,8 +1,11 @@
 //! The limits of an answer, and what would lift them.
 
-use kinquest_model::answer::{Clock, Fact, State, short_user};
+use std::rc::Rc;
+
+use kinquest_model::answer::{Clock, Fact, State, Unseen, short_user};
 use kinquest_model::{LifeFilter, Request, Revision, Source, Span, Time, say, spoken};
 
+use super::deletion::{doubt_of_log, doubts};
 use super::scope;
 use crate::case::Case;
 use crate::lives::Life;
@@ -71,6 +74,9 @@ pub fn of_survey(case: &Case, namespace: Option<&str>) -> Vec<String> {
                 .text(Clock::DATED),
         );
     }
+    if unseen != Some(Unseen::States) && !case.record.sight().has_watched(SNAPSHOT) {
+        notes.extend(doubt_of_log(case));
+    }
     notes
 }
 
@@ -106,7 +112,15 @@ fn of_other_deletes(case: &Case, life: &Life) -> Option<String> {
     ))
 }
 
-pub fn of_life(case: &Case, life: &Life) -> Vec<String> {
+pub fn of_life(case: &Case, life: &Rc<Life>) -> Vec<String> {
+    [limits(case, life), doubts(case, life, false)].concat()
+}
+
+pub fn of_verdict(case: &Case, life: &Rc<Life>) -> Vec<String> {
+    [limits(case, life), doubts(case, life, true)].concat()
+}
+
+fn limits(case: &Case, life: &Life) -> Vec<String> {
     let mut notes = of_record(case);
     if life.turns.is_empty() {
         notes.push(
@@ -126,6 +140,9 @@ pub fn of_life(case: &Case, life: &Life) -> Vec<String> {
             format!("Its metadata.{field} could not be read, so what rests on that may be wrong.")
         }),
     );
+    if let Some(found) = case.record.restored_at(&life.id) {
+        notes.push(format!("At {found} it was found set back to an older version, as by an etcd restore. What that undid is left out, except in an answer for an earlier moment."));
+    }
     notes.extend(of_other_deletes(case, life));
     if life.disappearance.as_ref().is_some_and(|gone| gone.relisted) {
         notes.push("It went while the watch was blind, and was found missing from the next list.".to_owned());

@@ -8,10 +8,10 @@ use super::field_history::{History, by_author, history};
 use super::notes;
 use super::resolve::{Resolved, resolve, target};
 use super::steps::{Step, steps};
-use crate::attribution::change_manager;
 use crate::case::Case;
 use crate::fields::Pattern;
 use crate::inquiry::Inquiry;
+use crate::lives::change_manager;
 use crate::lives::{Life, family};
 use crate::record::{MAX_RELATIVES, Reading};
 
@@ -115,11 +115,11 @@ fn whole_diff(case: &Case, step: Step) -> RevisionDiff {
         change: step.revision.change.as_str().to_owned(),
         relisted: step.revision.relisted,
         resource_version: step.revision.resource_version.clone(),
-        actor: step.maker.as_ref().map(|request| case.actors.of(request)),
+        actor: step.author().map(|request| case.actors.of(request)),
         manager: (![Change::Listed, Change::Deleted].contains(&step.revision.change))
             .then(|| change_manager(&step.before, &step.after))
             .flatten(),
-        request: step.maker.map(|request| request.note()),
+        request: step.author().map(|request| request.note()),
         webhook: None,
         fields: step.fields,
     }

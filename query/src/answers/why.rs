@@ -62,7 +62,7 @@ pub fn why(inquiry: &Inquiry, question: &ObjectQuestion) -> Result<Verdict, Answ
     others.sort_by_key(|other| other.born);
 
     let mut notes = Vec::from_iter(lives_note);
-    notes.extend(notes::of_life(case, &life));
+    notes.extend(notes::of_verdict(case, &life));
     notes.extend(
         [&life]
             .into_iter()

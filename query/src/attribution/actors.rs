@@ -59,12 +59,15 @@ impl Actors {
         }
     }
 
+    /// A pod that has finished has given its address up, and one on the host's network shares its node's.
     fn has_address(&self, pod: &Life, address: &str, at: Time) -> bool {
         let holds = |body: &Value| {
             let all = body["status"]["podIPs"].as_array().into_iter().flatten().map(|entry| &entry["ip"]);
             all.chain([&body["status"]["podIP"]]).any(|held| held == address)
         };
-        holds(pod.body()) || holds(&self.lives.body_at(pod, at))
+        let then = self.lives.body_at(pod, at);
+        let has_finished = matches!(then["status"]["phase"].as_str(), Some("Succeeded" | "Failed"));
+        (holds(pod.body()) || holds(&then)) && !has_finished && then["spec"]["hostNetwork"] != true
     }
 
     /// The pods that run as a service account in a span, and the workloads whose templates do.

@@ -1,175 +1,266 @@
-//! Finds the request that made a revision, and the field manager behind a change.
+//! Finds the request that made a revision. The only write on record need not be the only write, so one is
+//! credited only if it could have made that change at that time, and no other sender's could.
 
 use std::rc::Rc;
 use std::sync::Arc;
-use std::time::Duration;
 
 use kinquest_model::answer::Citation;
 use kinquest_model::{Change, Pick, Request, Revision, Source, Span, Time, WRITE_VERBS};
-use serde_json::Value;
 
+use super::deletions::Deletions;
+use super::matching::narrow;
+use super::steps::{Step, steps_from};
 use crate::catalogue::Catalogue;
-use crate::lives::{Creations, Hold, Life, Turn, cite};
+use crate::lives::{Creations, Hold, Life, LifeId, Tenure, cite, finalizer_manager, is_only_writer};
+use crate::memo::Memo;
 use crate::record::{
-    CLOCK_TOLERANCE, Chronicle, Reading, SECOND, SLOW_DELIVERY, SLOWEST_DELIVERY, USUAL_DELIVERY,
+    Chronicle, MAX_RELATIVES, PROMPT_DELIVERY, Reading, SECOND, SLOW_DELIVERY, SLOWEST_DELIVERY,
+    without_twins,
 };
 
-/// How long before the request that fits another sender's must lie, to be taken for an earlier write.
-const CLEAR_LEAD: Duration = Duration::from_millis(500);
+/// How many revisions around one are matched with it.
+const NEIGHBOURS: usize = 32;
 
-/// What a revision changed, as far as that narrows down the request.
-#[derive(Clone, Copy)]
-pub enum Edit<'a> {
-    Status,
-    FinalizerAdded(&'a str),
-    FinalizerRemoved(&'a str),
-    Other,
-}
+/// What a delete changes.
+const STAMP: [&str; 5] = [
+    "metadata.deletionTimestamp",
+    "metadata.deletionGracePeriodSeconds",
+    "metadata.generation",
+    "status.phase",
+    "status.conditions[type=Terminating]",
+];
 
-/// A write with its reply read once.
-pub struct Write {
-    pub request: Rc<Request>,
-    version: Option<String>,
+/// A write, with what its record says of versions.
+struct Write {
+    request: Rc<Request>,
+    /// The version that it started from, which an update states at every level.
+    found: Option<u64>,
+    /// The position that its reply shows. A write that changes nothing shows the one that it found.
+    left: Option<u64>,
 }
 
 impl Write {
-    pub fn all(life: &Life, requests: &[Rc<Request>]) -> Vec<Write> {
-        let writes =
-            requests.iter().filter(|it| it.is_write() && it.may_have_taken_effect() && !it.is_creation());
-        let own = writes.filter(|write| write.is_about(&life.object));
-        own.map(|it| Write { request: it.clone(), version: it.reply().map(|reply| reply.resource_version) })
-            .collect()
-    }
-
-    fn could_make(&self, edit: Edit<'_>, revision: &Revision) -> bool {
-        let request = &self.request;
-        let witnessed = request.finalizers.as_ref().filter(|_| request.source == Source::Witness);
-        let is_whole = ["", "finalize"].contains(&request.subresource.as_str());
-        let is_propagation = |name: &str| {
-            ["foregroundDeletion", "orphan"].contains(&name) || name.starts_with("customresourcecleanup")
-        };
-        let is_plausible = match edit {
-            Edit::FinalizerAdded(name) | Edit::FinalizerRemoved(name) if request.is_deletion() => {
-                is_propagation(name) && matches!(edit, Edit::FinalizerAdded(_))
-            }
-            Edit::FinalizerAdded(name) if request.source == Source::Witness => {
-                witnessed.is_some_and(|edit| edit.added.iter().any(|it| it == name))
-            }
-            Edit::FinalizerRemoved(name) if request.source == Source::Witness => {
-                witnessed.is_some_and(|edit| edit.removed.iter().any(|it| it == name))
-            }
-            Edit::FinalizerAdded(_) | Edit::FinalizerRemoved(_) => is_whole,
-            _ if request.is_deletion() || request.source == Source::Witness => false,
-            Edit::Status => true,
-            Edit::Other => request.subresource != "status",
-        };
-        // The reply to dropping the last finalizer has the version before it.
-        is_plausible
-            && (revision.change == Change::Deleted
-                || self.version.as_ref().is_none_or(|it| *it == revision.resource_version))
-    }
-}
-
-/// The one write among `writes` that made a revision; `None` where several senders' fit as well.
-pub fn maker_among(writes: &[Write], revision: &Revision, edit: Edit<'_>) -> Option<Rc<Request>> {
-    let latest = revision.time + CLOCK_TOLERANCE;
-    let mut fitting: Vec<&Write> =
-        writes.iter().filter(|it| it.request.received <= latest && it.could_make(edit, revision)).collect();
-    if fitting.iter().any(|write| write.request.source == Source::Audit) {
-        fitting.retain(|write| write.request.source == Source::Audit);
-    }
-    if revision.change != Change::Deleted {
-        // A write that changes nothing is answered with the same version, so the first one made it.
-        if let Some(first) = fitting.iter().find(|write| write.version.is_some()) {
-            return Some(first.request.clone());
+    fn of(request: &Rc<Request>) -> Write {
+        let observed = request.observations().first().map(Revision::position);
+        let replied = || request.reply().filter(|_| !request.is_eviction())?.resource_version.parse().ok();
+        Write {
+            request: request.clone(),
+            found: request.resource_version.parse().ok(),
+            left: observed.or_else(replied),
         }
     }
-    if !revision.is_prompt() {
-        return None;
+
+    /// An update succeeds only on the version that it states, so one that left another made that one.
+    fn is_proof(&self, step: &Step) -> bool {
+        let is_last = step.is_gone() && step.is_single() && !self.request.is_deletion();
+        self.left == Some(step.revision.position())
+            && (is_last || (self.found.is_some() && self.found == step.previous.map(|it| it.0)))
     }
-    let last = &fitting.last()?.request;
-    // Nothing is written to an object once it is gone, so the last write that succeeded removed it.
-    if revision.change == Change::Deleted && last.source == Source::Audit {
-        return (revision.time - last.completed <= SLOWEST_DELIVERY).then(|| last.clone());
-    }
-    let delay = revision.time - last.completed;
-    let rival =
-        fitting.iter().rev().map(|write| &write.request).find(|other| other.sender() != last.sender());
-    let is_clear = match rival {
-        None => delay <= SLOW_DELIVERY * 4,
-        Some(rival) if delay <= USUAL_DELIVERY => last.received - rival.completed >= CLEAR_LEAD,
-        Some(rival) => delay <= SLOW_DELIVERY && revision.time - rival.completed > SLOW_DELIVERY * 2,
-    };
-    is_clear.then(|| last.clone())
 }
 
 pub struct Authors {
-    pub catalogue: Arc<Catalogue>,
-    pub record: Rc<Chronicle>,
-    pub creations: Rc<Creations>,
+    catalogue: Arc<Catalogue>,
+    record: Rc<Chronicle>,
+    creations: Rc<Creations>,
+    deletions: Rc<Deletions>,
+    makers: Memo<(LifeId, u64), Option<Rc<Request>>>,
 }
 
 impl Authors {
-    pub fn maker(&self, life: &Life, revision: &Revision, edit: Edit<'_>) -> Option<Rc<Request>> {
-        if revision.change == Change::Added {
-            return self.creations.of(life);
-        }
-        let from =
-            revision.since.unwrap_or(revision.time - SLOWEST_DELIVERY).max(life.born.whole_second() - SECOND);
-        let requests = self.record.requests_on(
-            &life.key,
-            &WRITE_VERBS,
-            Span::new(from, revision.time + CLOCK_TOLERANCE),
-        );
-        let maker = maker_among(&Write::all(life, &requests), revision, edit);
-        maker.or_else(|| (!requests.is_empty()).then(|| self.maker_by_order(life, revision))?)
+    pub fn new(
+        catalogue: Arc<Catalogue>,
+        record: Rc<Chronicle>,
+        creations: Rc<Creations>,
+        deletions: Rc<Deletions>,
+    ) -> Authors {
+        Authors { catalogue, record, creations, deletions, makers: Memo::default() }
     }
 
-    /// Writes in quick succession cannot be told apart by time. But where they did not overlap and each
-    /// made one revision, the two are in the same order.
-    fn maker_by_order(&self, life: &Life, revision: &Revision) -> Option<Rc<Request>> {
-        const MOST: usize = 100;
-        let around = Span::instant(revision.time).widened(SLOWEST_DELIVERY);
-        let mut revisions = self.record.revisions(&life.id, Pick::Within { span: around, limit: MOST });
-        let covered = Span::instant(revision.time).widened(USUAL_DELIVERY);
-        if revisions.len() == MOST
-            || revision.source != Source::Watch
-            || !self.record.is_audited(&life.key, covered)
-        {
+    pub fn maker(&self, life: &Life, revision: &Revision) -> Option<Rc<Request>> {
+        if !self.record.has_source(Source::Audit) && !self.record.has_source(Source::Witness) {
             return None;
         }
-        let is_by_delete = |it: &Revision| {
-            let deadlines = life.turns.iter().map(|turn| (turn.revision.position(), turn.shape.deadline));
-            let before =
-                deadlines.clone().rfind(|(position, _)| *position < it.position()).and_then(|it| it.1);
-            deadlines.into_iter().any(|(position, deadline)| position == it.position() && deadline != before)
-                || (it.change == Change::Deleted && life.shape().finalizers.is_empty())
-        };
-        revisions.retain(|it| matches!(it.change, Change::Modified | Change::Deleted) && !is_by_delete(it));
-        let own = Span::new(
-            around.from.max(self.creations.of(life).map_or(life.born, |it| it.received)),
-            around.to.min(life.span().to),
-        );
-        let mut writes = self.record.requests_on(&life.key, &["update", "patch"], own).to_vec();
-        writes.retain(|write| write.took_effect() && write.code() != Some(201));
+        let position = revision.position();
+        self.makers.get(&(life.id.clone(), position), || {
+            let within = |to| {
+                self.record.revisions(
+                    &life.id,
+                    Pick::Within { span: Span::new(revision.time - SECOND, to), limit: NEIGHBOURS },
+                )
+            };
+            let mut around = within(revision.time + SECOND);
+            if around.len() == NEIGHBOURS && around[0].position() >= position {
+                around = within(revision.time);
+            }
+            around.push(revision.clone());
+            // A turn may be dated by another source than its neighbours, or come from a reply that is no revision.
+            let places = around.iter().map(Revision::position).min().unwrap_or(position)..position;
+            let turns = life.turns.iter().map(|turn| &turn.revision);
+            around.extend(turns.filter(|it| places.contains(&it.position())).cloned());
+            around.sort_by_key(Revision::position);
+            around.dedup_by_key(|it| it.position());
+            let first = &around[0];
+            let stored = self.record.revisions(&life.id, Pick::At(first.time.shifted(-1)));
+            let earlier = stored.iter().chain(life.turns.iter().map(|turn| &turn.revision));
+            let previous =
+                earlier.filter(|it| it.position() < first.position()).max_by_key(|it| it.position()).cloned();
+            let step = self
+                .steps(life, previous, around)
+                .into_iter()
+                .find(|it| it.revision.position() == position)?;
+            step.author().cloned()
+        })
+    }
 
-        let mut times: Vec<_> =
-            revisions.iter().map(|it| it.time).chain(writes.iter().map(|it| it.received)).collect();
-        times.sort();
-        let burst =
-            times.chunk_by(|a, b| *b - *a <= SLOW_DELIVERY).find(|burst| burst.contains(&revision.time))?;
-        let burst = Span::new(*burst.first()?, *burst.last()?);
-        revisions.retain(|it| burst.contains(it.time));
-        writes.retain(|write| burst.contains(write.received));
-        let is_paired = writes.len() == revisions.len()
-            && writes.windows(2).all(|pair| pair[0].completed <= pair[1].received + CLOCK_TOLERANCE / 10)
-            && writes
+    /// Consecutive revisions of a life, each with what it changed and the request that made it.
+    pub fn steps(&self, life: &Life, previous: Option<Revision>, revisions: Vec<Revision>) -> Vec<Step> {
+        let mut steps = steps_from(previous, revisions);
+        let (Some(first), Some(last)) = (steps.first(), steps.last()) else { return steps };
+        let from = first
+            .previous
+            .filter(|_| !first.is_single())
+            .map_or(first.revision.since.unwrap_or(first.revision.time), |it| it.1);
+        let span =
+            Span::new(from - SLOWEST_DELIVERY, last.revision.time + self.record.slack(last.revision.time));
+        let requests = self.record.requests_on(&life.key, &WRITE_VERBS, span);
+        // Where there are more writes than are read, the earliest revisions' may be among the rest.
+        let known_from =
+            if requests.len() < MAX_RELATIVES { Time::MIN } else { requests[0].received + SLOW_DELIVERY };
+        let is_own =
+            |it: &&Rc<Request>| it.may_have_taken_effect() && !it.is_creation() && it.is_about(&life.object);
+        let mut writes: Vec<_> = requests.iter().filter(is_own).map(Write::of).collect();
+        let tenure = (!writes.is_empty()).then(|| self.creations.tenure(life, span.to));
+        writes.retain(|write| tenure.is_some_and(|it| it.may_include(write.request.possible_span())));
+
+        let fitting = |step: &Step| match tenure {
+            _ if step.revision.change == Change::Added => Vec::new(),
+            _ if is_deletion(life, step) => {
+                self.deletions.of(life).and_then(|it| it.request.clone()).into_iter().collect()
+            }
+            _ if step.ends_grace() => Vec::new(),
+            Some(tenure) if step.revision.time >= known_from => self.fitting(step, &writes, tenure),
+            _ => Vec::new(),
+        };
+        let mut fits: Vec<_> = steps.iter().map(fitting).collect();
+        narrow(&mut fits);
+        let mut earlier: Option<Rc<Request>> = None;
+        for (step, fits) in steps.iter_mut().zip(fits) {
+            step.maker = if step.revision.change == Change::Added {
+                self.creations.of(life).filter(|_| !step.revision.relisted || step.revision.is_prompt())
+            } else if is_deletion(life, step) {
+                self.deletions.of(life).and_then(|it| it.request.clone())
+            } else if step.ends_grace() {
+                earlier.filter(|it| it.is_deletion())
+            } else {
+                self.one_of(life, step, &fits, &writes)
+            };
+            step.is_mixed = match &step.maker {
+                Some(maker) if !step.is_single() && step.revision.change != Change::Added => {
+                    !self.is_sole_writer(life, step, maker, &writes)
+                }
+                _ => false,
+            };
+            earlier = step.maker.clone();
+        }
+        steps
+    }
+
+    fn fitting(&self, step: &Step, writes: &[Write], tenure: Tenure) -> Vec<Rc<Request>> {
+        let (revision, position) = (&step.revision, step.revision.position());
+        let earliest = revision.since.unwrap_or(revision.time) - SLOWEST_DELIVERY * 2;
+        let latest = revision.time + self.record.slack(revision.time);
+        let near = &writes[writes.partition_point(|it| it.request.received < earliest)..];
+        let near = &near[..near.partition_point(|it| it.request.possible_span().from <= latest)];
+        let spans = |test: &dyn Fn(&Write) -> bool| {
+            near.iter().filter(|it| test(it)).map(|it| it.request.possible_span()).collect::<Vec<_>>()
+        };
+        // Another write may have found this version, or have found the object still there.
+        let shown = spans(&|it| it.left.max(it.found).is_some_and(|version| version >= position))
+            .iter()
+            .map(|it| it.to)
+            .min();
+        let alive =
+            spans(&|it| step.is_gone() && it.request.succeeded() && tenure.includes(it.request.span()))
                 .iter()
-                .zip(&revisions)
-                .all(|(write, made)| made.is_prompt() && write.received <= made.time + CLOCK_TOLERANCE);
-        let position =
-            revisions.iter().position(|it| it.position() == revision.position()).filter(|_| is_paired)?;
-        Some(writes[position].clone())
+                .map(|it| it.from)
+                .max();
+        let fits = near.iter().filter(|Write { request, found, left }| {
+            let span = request.possible_span();
+            let is_then = match revision.since {
+                _ if !step.is_single() => *left == Some(position),
+                Some(since) => span.to >= since - SLOW_DELIVERY,
+                None => self.record.could_show(request, revision.time),
+            };
+            // A delete can make two revisions, and its reply shows the second.
+            let leaves_it =
+                left.is_none_or(|left| left == position || (left == u64::MAX && request.is_deletion()));
+            let follows =
+                found.is_none_or(|found| found < position && step.previous.is_none_or(|it| it.0 <= found));
+            leaves_it
+                && follows
+                && is_then
+                && shown.is_none_or(|shown| span.from <= shown)
+                && alive <= Some(span.to)
+                && step.could_be_by(request)
+        });
+        without_twins(fits.map(|write| write.request.clone()).collect(), |it| it)
+    }
+
+    fn one_of(
+        &self,
+        life: &Life,
+        step: &Step,
+        fits: &[Rc<Request>],
+        writes: &[Write],
+    ) -> Option<Rc<Request>> {
+        let own = || writes.iter().filter(|write| fits.iter().any(|fit| Rc::ptr_eq(fit, &write.request)));
+        if let Some(proof) = own().find(|write| write.is_proof(step)) {
+            return Some(proof.request.clone());
+        }
+        let last = own().rfind(|it| it.request.received <= step.revision.time).or(own().next())?;
+        let from = match step.previous {
+            Some((_, time)) if !step.is_single() => time,
+            _ => step.revision.since.unwrap_or(step.revision.time),
+        };
+        let window = Span::new(
+            (from - PROMPT_DELIVERY).min(last.request.received),
+            step.revision.time.max(last.request.completed),
+        );
+        let is_named = fits.iter().all(|other| other.sender() == last.request.sender())
+            && self.record.lack(last.request.source, &life.key, window).is_none_or(|lack| !lack.is_known());
+        is_named.then(|| last.request.clone())
+    }
+
+    /// Where revisions in between may be missing: whether all that differs is the work of the maker's sender.
+    fn is_sole_writer(&self, life: &Life, step: &Step, request: &Request, writes: &[Write]) -> bool {
+        if is_deletion(life, step) {
+            return step.is_gone() || is_stamp_alone(step, writes);
+        }
+        let Some((position, time)) = step.previous else { return false };
+        let came_between = |other: &&Write| match other.left {
+            Some(left) => position < left && left < step.revision.position(),
+            None => {
+                other.request.completed > time - PROMPT_DELIVERY && other.request.received < request.completed
+            }
+        };
+        let is_harmless = |Write { request: other, .. }: &Write| {
+            other.sender() == request.sender()
+                || (other.is_deletion() && step.is_gone())
+                || (other.subresource == "status" && !step.changes("status"))
+        };
+        // A policy may leave status writes out. Where status has no subresource, a change to it raises the generation.
+        let is_own_part = step.changes("status") == (request.subresource == "status")
+            || (step.changes("metadata.generation") && !step.changes("spec"));
+        let is_whole = || {
+            self.record
+                .lack(request.source, &life.key, Span::new(time.min(request.received), request.completed))
+                .is_none_or(|lack| !lack.is_known())
+        };
+        request.resource_version.parse() == Ok(position)
+            || (is_own_part
+                && is_only_writer(request, &step.before, &step.after)
+                && writes.iter().filter(came_between).all(is_harmless)
+                && is_whole())
     }
 
     pub fn adder(&self, life: &Life, hold: &Hold<'_>) -> Option<Rc<Request>> {
@@ -177,13 +268,19 @@ impl Authors {
             // Admission adds the platform's own to a new object.
             let is_admitted =
                 self.catalogue.is_platform(hold.name) && finalizer_manager(hold.added, hold.name).is_none();
-            return self.creations.of(life).filter(|_| !is_admitted);
+            // A new list shows an object as it is by then, with all that was added since.
+            return self.creations.of(life).filter(|_| {
+                !is_admitted && (!hold.added.revision.relisted || hold.added.revision.is_prompt())
+            });
         }
-        self.maker(life, &hold.added.revision, Edit::FinalizerAdded(hold.name)).filter(|_| !hold.is_initial)
+        (!hold.is_initial).then(|| self.maker(life, &hold.added.revision))?
     }
 
     pub fn remover(&self, life: &Life, hold: &Hold<'_>) -> Option<Rc<Request>> {
-        self.maker(life, hold.removed?, Edit::FinalizerRemoved(hold.name))
+        // Without the stamp, nothing shows that the finalizer was still there when the object went.
+        self.maker(life, hold.removed?).filter(|remover| {
+            !remover.is_deletion() || hold.removed.is_some_and(|it| it.change != Change::Deleted)
+        })
     }
 
     pub fn cite_creation(&self, life: &Life) -> Option<Citation> {
@@ -192,28 +289,23 @@ impl Authors {
     }
 }
 
-fn managers(body: &Value) -> impl Iterator<Item = &Value> {
-    body["metadata"]["managedFields"].as_array().into_iter().flatten()
+fn is_deletion(life: &Life, step: &Step) -> bool {
+    step.is_stamp || (step.is_gone() && life.stamped.is_none())
 }
 
-/// The field manager that owns a finalizer, and the second in which it last wrote.
-pub fn finalizer_manager(turn: &Turn, finalizer: &str) -> Option<(String, Option<Time>)> {
-    let field = format!("v:{}", Value::from(finalizer));
-    let entry = managers(turn.body())
-        .find(|it| it["fieldsV1"]["f:metadata"]["f:finalizers"].get(&field).is_some())?;
-    Some((entry["manager"].as_str()?.to_owned(), entry["time"].as_str().and_then(|time| time.parse().ok())))
-}
-
-/// The field manager whose entry a change touched, if there is just one that gained by it.
-pub fn change_manager(before: &Value, after: &Value) -> Option<String> {
-    let same = |a: &Value, b: &Value| {
-        ["manager", "operation", "subresource"].iter().all(|field| a[field] == b[field])
+/// Whether the deleter's own reply is this revision, and nothing else changed since the one before.
+fn is_stamp_alone(step: &Step, writes: &[Write]) -> bool {
+    let is_propagation = |name: &String| {
+        ["foregroundDeletion", "orphan"].contains(&name.as_str()) || name.starts_with("customresourcecleanup")
     };
-    let wrote = |entry: &&Value| {
-        managers(before).find(|old| same(old, entry)).is_none_or(|old| old["time"] != entry["time"])
+    let is_reply = |write: &Write| {
+        step.maker.as_ref().is_some_and(|it| it.natural_key() == write.request.natural_key())
+            && write.left == Some(step.revision.position())
     };
-    match managers(after).filter(wrote).collect::<Vec<_>>()[..] {
-        [entry] => entry["manager"].as_str().map(str::to_owned),
-        _ => None,
-    }
+    let is_phase_own = !step.changes("status.phase") || step.after["kind"] == "Namespace";
+    step.changes_only(&[&STAMP[..], &["metadata.finalizers"]].concat())
+        && is_phase_own
+        && step.removed.is_empty()
+        && step.added.iter().all(is_propagation)
+        && writes.iter().any(is_reply)
 }

@@ -9,10 +9,10 @@ use kinquest_model::answer::{Confidence, FieldBasis, MutatingWebhook};
 use kinquest_model::{Change, Limit, Pick, Request, RequestFilter, Revision, Source, Span, Time};
 use serde_json::Value;
 
-use super::authors::change_manager;
-use super::ownership::{Manager, manager_of};
+use super::ownership::Manager;
 use super::payload::{Mention, Payload};
 use crate::fields::Leaf;
+use crate::lives::change_manager;
 use crate::record::{Chronicle, Reading, SLOW_DELIVERY};
 
 #[derive(Clone, PartialEq)]
@@ -61,7 +61,7 @@ impl Writer {
     fn new(request: &Rc<Request>, revision: &Revision) -> Writer {
         Writer {
             payload: Payload::of(request),
-            manager: manager_of(request),
+            manager: request.field_manager(),
             is_proven: request.reply().is_some_and(|it| it.resource_version == revision.resource_version),
             request: request.clone(),
         }

@@ -9,7 +9,7 @@ use super::infer::Inference;
 use super::join::Join;
 use crate::lives::{Asked, Life, LifeId, cite, cite_stamp, cite_state};
 use crate::memo::Memo;
-use crate::record::Reading;
+use crate::record::{Lack, Reading};
 
 pub struct Attribution {
     pub at: Time,
@@ -21,6 +21,10 @@ pub struct Attribution {
     pub via: Via,
     pub confidence: Confidence,
     pub basis: Statement,
+    /// Why the true request may not be on record.
+    pub lack: Option<Lack>,
+    /// What is left open about the request that is named.
+    pub doubt: Option<Statement>,
 }
 
 impl Attribution {
@@ -76,10 +80,16 @@ impl Deletions {
                 candidates: joined.candidates,
                 confidence: joined.confidence,
                 basis: joined.basis,
+                lack: joined.lack,
+                doubt: joined.doubt,
             };
-            let is_unexplained = attribution.request.is_none() && attribution.candidates.is_empty();
-            if let Some((via, basis)) = is_unexplained.then(|| self.inference.of(life, at, window)).flatten()
-            {
+            let inferred =
+                attribution.request.is_none().then(|| self.inference.of(life, at, window)).flatten();
+            // Requests that fit say more than an inference does, unless they bear it out or no request would show it.
+            let stands = |(inferred, _): &(Via, _)| {
+                *inferred == Via::Crd || attribution.candidates.iter().all(|it| via(it) == *inferred)
+            };
+            if let Some((via, basis)) = inferred.filter(stands) {
                 (attribution.via, attribution.confidence, attribution.basis) =
                     (via, Confidence::Inferred, basis);
             }

@@ -8,9 +8,9 @@ use kinquest_model::{Change, Json, Pick, Ref, Request, Revision, Span, Time, say
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
-use super::authors::{Authors, Edit, change_manager};
+use super::authors::Authors;
 use crate::fields;
-use crate::lives::{Creations, Life, cite, has_any};
+use crate::lives::{Creations, Life, change_manager, cite, has_any};
 use crate::record::{Chronicle, Reading};
 
 /// How many revisions are searched for the write that set a field.
@@ -180,8 +180,7 @@ impl Edits {
         fields: impl IntoIterator<Item = &'a FieldChange>,
     ) -> Deed {
         let revision = &alteration.revision;
-        let is_status = alteration.fields.iter().all(|field| field.path.starts_with("status"));
-        let request = self.authors.maker(life, revision, if is_status { Edit::Status } else { Edit::Other });
+        let request = self.authors.maker(life, revision);
         let after = revision.body.as_ref().filter(|_| request.is_none() && revision.is_prompt());
         Deed {
             object: life.object.clone(),

@@ -7,11 +7,13 @@ use std::sync::Arc;
 
 use kinquest_model::{GroupResource, LifeFilter, Limit, Link, Request, RequestFilter, Span, Time};
 
-use super::authors::{Authors, Edit, finalizer_manager};
+use super::authors::Authors;
 use super::edits::{Alteration, Edits};
 use super::rbac::Rbac;
 use crate::catalogue::Catalogue;
-use crate::lives::{Creations, Hold, Life, LifeId, Lives, holds, last_holds, share_a_domain};
+use crate::lives::{
+    Creations, Hold, Life, LifeId, Lives, finalizer_manager, holds, last_holds, share_a_domain,
+};
 use crate::memo::Memo;
 use crate::record::{Chronicle, Reading, SECOND, is_built_in, is_command_line};
 
@@ -248,9 +250,7 @@ impl Handlers {
                 !it.fields.is_empty() && it.fields.iter().all(|it| it.path.starts_with("status"))
             };
             let makers = alterations.iter().filter(is_report).map(|it| &it.revision);
-            writers.extend(
-                makers.filter_map(|it| self.authors.maker(life, it, Edit::Status)).filter(|it| can_be(it)),
-            );
+            writers.extend(makers.filter_map(|it| self.authors.maker(life, it)).filter(|it| can_be(it)));
         }
         let is_adder = |it: &&Rc<Request>| adder.is_some_and(|adder| adder.username() == it.username());
         writers.iter().rfind(is_adder).or(writers.last()).cloned()

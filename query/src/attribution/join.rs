@@ -1,14 +1,15 @@
-//! Decides which request brought a deletion about. A UID proves a request's target, not its effect, so
-//! the request must also fit the stamp or the disappearance, and no other sender's may fit as well.
+//! Decides whether one of those who asked can be named as the deleter, and says what that rests on.
 
 use std::rc::Rc;
+use std::time::Duration;
 
 use kinquest_model::answer::{Confidence, Fact, Statement};
-use kinquest_model::{Omission, Request, Source, Span, Time, say};
+use kinquest_model::{GroupResource, ObjectKey, Omission, Request, Source, Span, Time, say};
 
-use crate::lives::{Asked, Asking, Askings, Life, Ties};
+use super::askers::{Askers, is_proof, seen, stamp_of};
+use crate::lives::{Asked, Asking, Life, Ties};
 use crate::record::{
-    CLOCK_TOLERANCE, Chronicle, Reading, SECOND, SLOW_DELIVERY, SLOWEST_DELIVERY, USUAL_DELIVERY,
+    Chronicle, Lack, PROMPT_DELIVERY, Reading, SLOWEST_DELIVERY, passes_on_projects, without_twins,
 };
 
 pub struct Joined {
@@ -16,210 +17,182 @@ pub struct Joined {
     pub candidates: Vec<Rc<Request>>,
     pub confidence: Confidence,
     pub basis: Statement,
-}
-
-enum Choice {
-    Nobody,
-    One(Asking),
-    /// With the reason why the record cannot tell them apart.
-    Several(Vec<Asking>, Statement),
+    /// Why the true request may not be on record.
+    pub lack: Option<Lack>,
+    /// What is left open about the request that is named.
+    pub doubt: Option<Statement>,
 }
 
 pub struct Join {
     pub record: Rc<Chronicle>,
-    pub askings: Rc<Askings>,
+    pub askers: Rc<Askers>,
     pub ties: Rc<Ties>,
+}
+
+fn unknown(candidates: Vec<Rc<Request>>, basis: Statement) -> Joined {
+    Joined { request: None, candidates, confidence: Confidence::Unknown, basis, lack: None, doubt: None }
+}
+
+fn undecided(candidates: Vec<Rc<Request>>, reason: Statement) -> Joined {
+    let basis = say!("{} could have done it: {}", Fact::count(candidates.len(), "request"), reason);
+    unknown(candidates, basis)
 }
 
 impl Join {
     pub fn of(&self, life: &Life, asked: Asked) -> Joined {
-        let choice = match asked {
-            Asked::Stamp { second, seen } => self.stamper(life, second, seen),
-            Asked::Removal { seen } => self.outright_deleter(life, seen),
-            Asked::Within(span) => self.first_within(life, span),
-        };
-        let unknown =
-            |candidates, basis| Joined { request: None, candidates, confidence: Confidence::Unknown, basis };
-        match choice {
-            Choice::One(asking) => confirmed(life, asked, asking),
-            Choice::Several(askings, reason) => {
-                let count = Fact::count(askings.len(), "request");
-                unknown(
-                    askings.into_iter().map(|it| it.request).collect(),
-                    say!("{} could have done it: {}", count, reason),
-                )
-            }
-            Choice::Nobody
-                if self.record.has_source(Source::Audit) || self.record.has_source(Source::Witness) =>
-            {
-                match self.timed_out(life, asked) {
-                    none if none.is_empty() => unknown(none, say!("no recorded request fits it")),
-                    some => unknown(some, say!("a delete that timed out may still have taken effect")),
-                }
-            }
-            Choice::Nobody => unknown(
+        if !self.record.has_source(Source::Audit) && !self.record.has_source(Source::Witness) {
+            return unknown(
                 Vec::new(),
                 say!("an object never says who deleted it, and no requests were recorded"),
-            ),
+            );
         }
-    }
-
-    fn timed_out(&self, life: &Life, asked: Asked) -> Vec<Rc<Request>> {
-        let span = match asked {
-            Asked::Stamp { second, .. } => Span::new(second - SLOWEST_DELIVERY * 2, second + SECOND),
-            Asked::Removal { seen } => Span::new(seen - SLOWEST_DELIVERY * 2, seen),
-            Asked::Within(span) => span,
-        };
-        let refused =
-            self.record.refusals_on(&life.key, &["delete"], Span::new(span.from.max(life.born), span.to));
-        refused.iter().filter(|it| it.code() == Some(504) && !it.is_dry_run()).cloned().collect()
-    }
-
-    fn stamper(&self, life: &Life, second: Time, seen: Option<Time>) -> Choice {
-        // A witness has only the collector's clock, so it is matched to the watch where that was prompt.
-        let stamp = Span::new(second, (second + SECOND).shifted(-1));
-        let margin =
-            if self.record.has_source(Source::Witness) { SECOND + SLOW_DELIVERY } else { Default::default() };
-        let mut fits = self.askings.of(life, stamp.widened(margin));
-        let stamped_at =
-            life.turns.iter().find(|turn| turn.shape.deadline.is_some()).map(|turn| turn.revision.position());
-        fits.retain(|fit| match fit.request.source {
-            Source::Witness => {
-                let found_unstamped = fit
-                    .request
-                    .resource_version
-                    .parse()
-                    .ok()
-                    .is_none_or(|version: u64| Some(version) < stamped_at);
-                found_unstamped && seen.map_or(fit.span().overlaps(stamp), |seen| fit.span().from <= seen)
-            }
-            _ => fit.span().overlaps(stamp),
+        let fits = self.askers.of(life, asked);
+        let requests = || fits.iter().map(|fit| fit.request.clone()).collect::<Vec<_>>();
+        let chosen =
+            fits.iter().find(|fit| fit.is_certain()).or(fits.iter().find(|fit| fit.covers)).or(fits.first());
+        if let Some(proof) = chosen.filter(|it| is_proof(life, it)) {
+            return confirmed(life, asked, proof, None, true);
+        }
+        let mut timed_out = self.askers.timed_out(life, asked);
+        timed_out.retain(|it| {
+            chosen.is_none_or(|own| it.received < own.span().to && it.sender() != own.request.sender())
         });
-        if let Some(seen) =
-            seen.filter(|seen| fits.iter().any(|fit| fit.span().from <= *seen + CLOCK_TOLERANCE))
-        {
-            fits.retain(|fit| fit.span().from <= seen + CLOCK_TOLERANCE);
+        if !timed_out.is_empty() {
+            timed_out.extend(requests());
+            return unknown(timed_out, say!("a delete that timed out may still have taken effect"));
         }
-        // A kubelet stamps only the mirror of a static pod, or a pod whose node has shut down.
-        if seen.is_none()
-            || fits.iter().any(|fit| !fit.only_confirms())
-            || life.shape_at(Time::MIN).deadline.is_some()
-        {
-            fits.retain(|fit| !fit.only_confirms());
+        let Some(chosen) = chosen else { return unknown(Vec::new(), say!("no recorded request fits it")) };
+        if fits.iter().any(|fit| fit.request.sender() != chosen.request.sender()) {
+            return undecided(requests(), rivalry(&fits));
         }
-        self.earliest(life, fits, seen, true)
+        let lack = self.record.lack(chosen.request.source, &life.key, self.window(life, asked, chosen));
+        let is_followed =
+            seen(asked).is_some() || (lack == Some(Lack::Seam) && self.askers.creations.of(life).is_some());
+        match self.objection(life, asked, chosen, lack.as_ref()) {
+            Some(reason) => Joined { lack, ..undecided(requests(), reason) },
+            None if life.is("namespaces") && passes_on_projects(chosen.request.username()) => {
+                self.behind(life, confirmed(life, asked, chosen, lack, is_followed), &chosen.request)
+            }
+            None => confirmed(life, asked, chosen, lack, is_followed),
+        }
     }
 
-    /// An object that nothing holds goes with the first real delete, so only the last that succeeded can be it.
-    fn outright_deleter(&self, life: &Life, seen: Time) -> Choice {
-        let fits =
-            prefer_audit(self.askings.of(life, Span::new(life.born.whole_second(), seen + CLOCK_TOLERANCE)));
-        let delay = |fit: &Asking| seen - fit.span().to;
-        let named = fits.iter().rfind(|fit| fit.is_named());
-        if let Some(named) = named
-            .filter(|named| named.is_certain() && (named.carries_uid || delay(named) <= SLOWEST_DELIVERY))
-        {
-            return Choice::One(named.clone());
-        }
-        let within = |limit| {
-            let could_be = |fit: &&Asking| {
-                !fit.is_named()
-                    || fit.request.source == Source::Witness
-                    || named.is_some_and(|it| Rc::ptr_eq(&it.request, &fit.request))
-            };
-            fits.iter().filter(could_be).filter(|fit| delay(fit) <= limit).cloned().collect::<Vec<_>>()
+    /// When a request that is not on record would have had its effect, to be the deleter in this one's place.
+    fn window(&self, life: &Life, asked: Asked, asking: &Asking) -> Span {
+        let shown = seen(asked).map(|seen| Span::new(seen - PROMPT_DELIVERY, seen));
+        let effect = match asked {
+            Asked::Stamp { second, .. } => Span::new(shown.map_or(second, |it| it.from.max(second)), second),
+            Asked::Within(span) if life.is_birth_known || !life.turns.is_empty() => span,
+            _ => shown.unwrap_or(Span::ALL),
         };
-        let mut near = within(SLOW_DELIVERY);
-        // With a complete log and no CRD going, whatever else could have removed it would be there too.
-        if near.is_empty()
-            && self.record.is_audited(&life.key, Span::new(seen - SLOWEST_DELIVERY, seen))
-            && self.ties.deleted_definition(life, seen).is_none()
-        {
-            near = within(SLOWEST_DELIVERY);
-        }
-        // A delete that succeeded after a `deletecollection` had ended shows that this passed the object by.
-        if let Some(named) =
-            near.iter().rfind(|fit| fit.is_named() && fit.request.succeeded()).map(|it| it.request.received)
-        {
-            near.retain(|fit| fit.is_named() || fit.request.completed > named);
-        }
-        self.earliest(life, near, Some(seen), true)
+        // After a real delete none comes first, but after a dry run any may.
+        let end =
+            if asking.is_certain() { asking.request.completed } else { shown.map_or(effect.to, |it| it.to) };
+        Span::new(
+            effect.from.min(asking.request.received),
+            end.min(self.record.now()).max(asking.request.completed),
+        )
     }
 
-    fn first_within(&self, life: &Life, span: Span) -> Choice {
-        let mut fits = prefer_audit(self.askings.of(life, span));
-        fits.retain(|fit| !fit.only_confirms());
-        if let Some(removal) = fits.iter().rfind(|fit| fit.request.removes_at_once()) {
-            return Choice::One(removal.clone());
-        }
-        if fits.iter().any(|fit| fit.covers) {
-            let first = fits.iter().find(|fit| fit.covers).map(|fit| fit.request.received);
-            fits.retain(|fit| fit.covers || Some(fit.request.received) < first);
-        }
-        self.earliest(life, fits, None, false)
-    }
-
-    /// The first effective request is the deleter, since later ones find the object stamped.
-    fn earliest(&self, life: &Life, fits: Vec<Asking>, seen: Option<Time>, is_dated: bool) -> Choice {
-        let fits = prefer_audit(fits);
-        let Some(first) = fits.first().cloned() else { return Choice::Nobody };
-        let rivals: Vec<_> =
-            fits.iter().filter(|other| other.request.sender() != first.request.sender()).collect();
-        let Some(rival) = rivals.first() else {
-            return match fits.iter().find(|fit| fit.covers).or(Some(&first).filter(|_| is_dated)) {
-                Some(only) => Choice::One(only.clone()),
-                None => Choice::Several(fits, say!("the record does not show whether its selector matched")),
-            };
-        };
-        let (own, other) = (first.span(), rival.span());
-        if other.to <= own.to || other.from < own.from + own.length() / 2 {
-            return Choice::Several(fits, say!("they ran at the same time"));
-        }
-        let is_real = first.is_certain()
-            || match seen {
-                // Had the first been real, the watch would have shown it before the next one's turn.
-                Some(seen) if first.request.source == Source::Audit && first.covers => {
-                    seen - own.to <= self.record.delivery_near(own.to)
-                        || rivals.iter().all(|rival| seen - rival.span().to > USUAL_DELIVERY)
-                }
-                _ => self
-                    .record
-                    .refusals_on(&life.key, &["create"], Span::new(own.to, other.from))
-                    .iter()
-                    .any(|it| it.hit_terminating()),
-            };
-        if is_real {
-            Choice::One(first)
+    /// Why the one sender that fits cannot be named.
+    fn objection(
+        &self,
+        life: &Life,
+        asked: Asked,
+        asking: &Asking,
+        lack: Option<&Lack>,
+    ) -> Option<Statement> {
+        let is_known =
+            |lack: &&Lack| matches!(lack, Lack::Server(_)) || (lack.is_known() && seen(asked).is_some());
+        if let Some(lack) = lack.filter(is_known) {
+            Some(say!("{}, and may hold an earlier one", lack.clause()))
+        } else if self.shown_at(life, asked).is_some_and(|shown| asking.span().from > shown) {
+            Some(say!("the deletion had been seen before it was received, so it may only be a repeat"))
+        } else if !asking.covers && seen(asked).is_none() {
+            Some(say!("the record does not show whether it was meant for this object"))
         } else {
-            Choice::Several(
-                fits,
-                say!("the first may have been a dry run or refused, which this record cannot show"),
-            )
+            // A CRD's instances go with no request, so no log shows that rival.
+            let at = if asking.is_certain() { asking.request.completed } else { life.deleted()? };
+            let definition = self.ties.deleted_definition(life, at)?;
+            let had_begun =
+                self.askers.of(&definition, definition.asked?).iter().all(|it| it.span().from <= at);
+            had_begun.then(|| {
+                say!("its CustomResourceDefinition was being deleted, which may have taken it first")
+            })
+        }
+    }
+
+    /// When it was first seen, by a clock that is taken to agree with the API server's.
+    fn shown_at(&self, life: &Life, asked: Asked) -> Option<Time> {
+        if let Some(seen) = seen(asked) {
+            // A skew is estimated from the quickest delivery, so correcting it moves times a little too far.
+            return Some(seen + if self.record.skew == 0 { Duration::ZERO } else { self.record.slack(seen) });
+        }
+        let Asked::Stamp { second, .. } = asked else { return None };
+        // A dump without a date of its own is given the whole second of its latest timestamp.
+        stamp_of(life)
+            .filter(|it| it.revision.source <= Source::Dump && it.time() > second)
+            .map(|it| it.time())
+    }
+
+    /// The deletion of the Project, during which OpenShift's API server deleted the Namespace.
+    fn behind(&self, life: &Life, direct: Joined, passed_on: &Rc<Request>) -> Joined {
+        let key = ObjectKey::new(GroupResource::named("projects.project.openshift.io"), "", &life.key.name);
+        // Some audit records put a Project inside its own namespace.
+        let keys = [ObjectKey { namespace: key.name.clone(), ..key.clone() }, key];
+        let before = Span::new(passed_on.received - SLOWEST_DELIVERY, passed_on.possible_span().to);
+        let mut deletes: Vec<_> =
+            keys.iter().flat_map(|key| self.record.requests_on(key, &["delete"], before).to_vec()).collect();
+        // Two servers' clocks are compared here.
+        deletes.retain(|it| {
+            it.may_have_taken_effect()
+                && it.possible_span().widened(PROMPT_DELIVERY).overlaps(passed_on.span())
+        });
+        match &without_twins(deletes, |it| it)[..] {
+            [] => unknown(
+                vec![passed_on.clone()],
+                say!(
+                    "OpenShift's API server deleted it for a Project's deleter, whose request is not on record"
+                ),
+            ),
+            [first, others @ ..] if others.iter().all(|other| other.sender() == first.sender()) => Joined {
+                request: Some(first.clone()),
+                confidence: direct.confidence.min(Confidence::Correlated),
+                basis: say!("OpenShift's API server deleted it while this request to delete its Project ran"),
+                ..direct
+            },
+            several => {
+                undecided(several.to_vec(), say!("they asked for its Project's deletion at the same time"))
+            }
         }
     }
 }
 
-/// An audit record says all that the witness saw of the same request, and its outcome too.
-fn prefer_audit(mut fits: Vec<Asking>) -> Vec<Asking> {
-    if fits.iter().any(|fit| fit.request.source == Source::Audit) {
-        fits.retain(|fit| fit.request.source == Source::Audit);
+fn rivalry(fits: &[Asking]) -> Statement {
+    match &fits[0] {
+        first if first.is_certain() => say!("they ran at the same time"),
+        first if first.covers => {
+            say!("the first may have been a dry run or refused, which this record cannot show")
+        }
+        _ => say!("the record does not show whether the first was meant for this object"),
     }
-    fits
 }
 
-fn confirmed(life: &Life, asked: Asked, asking: Asking) -> Joined {
+/// `is_followed` says that the watch, or the log from its creation on, shows it unstamped until then.
+fn confirmed(life: &Life, asked: Asked, asking: &Asking, lack: Option<Lack>, is_followed: bool) -> Joined {
     let request = &asking.request;
     let (effect, is_in_span) = match asked {
         Asked::Stamp { .. } => (say!("the stamp"), true),
-        Asked::Removal { seen } => {
-            (say!("the disappearance"), asking.is_certain() || seen - request.completed <= SLOW_DELIVERY)
+        Asked::Removal { .. } => (say!("the disappearance"), true),
+        Asked::Within(_) => {
+            let is_replied = life.disappearance.as_ref().is_some_and(|it| it.source == Source::Audit);
+            (say!("the deletion"), asking.is_certain() && is_replied)
         }
-        Asked::Within(_) => (
-            say!("the deletion"),
-            asking.is_certain() && life.disappearance.as_ref().is_some_and(|it| it.source == Source::Audit),
-        ),
     };
     let omits = |omission| request.omissions.contains(&omission);
+    let is_proven = asking.carries_uid
+        && is_in_span
+        && (lack < Some(Lack::Seam) || (lack == Some(Lack::Seam) && is_followed));
     let (confidence, basis) = if request.source == Source::Witness {
         let basis = say!(
             "the admission witness saw this request and the watch confirms it; the witness cannot see impersonation"
@@ -235,18 +208,19 @@ fn confirmed(life: &Life, asked: Asked, asking: Asking) -> Joined {
             Confidence::Correlated,
             say!("the one request that fits {}, in a log whose times may be seconds off", effect),
         )
-    } else if asking.carries_uid && is_in_span {
+    } else if is_proven {
         (
             Confidence::Proven,
             say!("the request carries the object's UID, and {} falls within its span", effect),
         )
-    } else if life.turns.is_empty() && !asking.is_certain() {
-        let basis = say!(
-            "the one request that fits; no revision confirms it, and a record without bodies cannot rule out a dry run"
-        );
-        (Confidence::Correlated, basis)
     } else {
         (Confidence::Correlated, say!("the first request that fits the name and the time of {}", effect))
     };
-    Joined { request: Some(asking.request), candidates: Vec::new(), confidence, basis }
+    let is_unconfirmed = !asking.is_certain() && life.disappearance.is_none() && stamp_of(life).is_none();
+    let dry_run = is_unconfirmed
+        .then(|| say!("no revision confirms it, and a record without bodies cannot rule out a dry run"));
+    let missing =
+        lack.as_ref().map(|lack| say!("{}, so it may lack the request that came first", lack.clause()));
+    let doubt = dry_run.into_iter().chain(missing).reduce(|one, other| say!("{}; {}", one, other));
+    Joined { request: Some(request.clone()), candidates: Vec::new(), confidence, basis, lack, doubt }
 }

@@ -1,6 +1,7 @@
 //! The third layer: who deleted, wrote and handles what.
 
 mod actors;
+mod askers;
 mod authors;
 mod cascade;
 mod crashes;
@@ -12,16 +13,19 @@ mod handlers;
 mod health;
 mod infer;
 mod join;
+mod matching;
 mod motives;
 mod ownership;
 mod payload;
 mod platform;
 mod rbac;
+mod steps;
 mod telling;
 mod tracking;
 mod trigger;
 
 pub use actors::*;
+pub use askers::Askers;
 pub use authors::*;
 pub use cascade::*;
 pub use credits::*;
@@ -35,6 +39,7 @@ pub use join::*;
 pub use motives::*;
 pub use platform::*;
 pub use rbac::*;
+pub use steps::Step;
 pub use telling::*;
 pub use tracking::*;
 pub use trigger::*;

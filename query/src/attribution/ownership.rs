@@ -1,6 +1,6 @@
 //! What `managedFields` says about one field.
 
-use kinquest_model::{Omission, Request, Time};
+use kinquest_model::Time;
 use serde_json::{Map, Value};
 
 use crate::fields::Hop;
@@ -90,12 +90,4 @@ fn member<'a>(owned: &'a Map<String, Value>, hop: &Hop) -> Option<&'a Value> {
                 .or_else(|| owned.iter().find(|(name, _)| is_keyed(name)).map(|(_, fields)| fields))
         }
     }
-}
-
-/// The name under which the API server files a request's fields, where the record shows it.
-pub fn manager_of(request: &Request) -> Option<String> {
-    let program =
-        request.user_agent.split('/').next().filter(|_| !request.omissions.contains(&Omission::Query));
-    let named = request.query_parameter("fieldManager").filter(|name| !name.is_empty());
-    named.or(program.filter(|name| !name.is_empty()).map(str::to_owned))
 }

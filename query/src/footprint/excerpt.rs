@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use kinquest_model::{
     Change, Cluster, Coverage, Discovery, History, HistoryError, Inventory, LifeFilter, LifeSummary, Limit,
-    Link, LogLine, ObjectKey, Pick, Record, Request, RequestFilter, Revision, Shape, Span, Time,
+    Link, LogLine, ObjectKey, Pick, Record, Request, RequestFilter, Revision, Shape, Source, Span, Time,
 };
 
 /// Takes records as a `Gathering` gives them: each request and each fact once.
@@ -185,6 +185,13 @@ impl History for Excerpt {
             Pick::At(time) => {
                 let state = revisions.iter().rfind(|it| it.change != Change::Deleted && it.time <= time);
                 Vec::from_iter(state.or(revisions.first()))
+            }
+            Pick::Watched { limit } => {
+                let seen = self.entries.iter().flat_map(|entry| &entry.observations);
+                let mut seen: Vec<_> =
+                    seen.filter(|it| it.uid == uid && it.source == Source::Watch).collect();
+                seen.sort_by_key(|it| (it.time, it.position()));
+                last(seen, limit)
             }
             Pick::Within { span, limit } => {
                 last(revisions.iter().filter(|it| span.contains(it.time)).collect(), limit)

@@ -31,6 +31,8 @@ pub struct Gathering<'a> {
     revisions: BTreeMap<(String, u64), Revision>,
     requests: BTreeMap<(Time, String, String, String), Request>,
     lines: BTreeSet<LogLine>,
+    /// Sightings that merging would fold into one, though a restore lies between them.
+    unmerged: Vec<Revision>,
 }
 
 impl<'a> Gathering<'a> {
@@ -48,6 +50,7 @@ impl<'a> Gathering<'a> {
             revisions,
             requests,
             lines,
+            unmerged: Vec::new(),
         }
     }
 
@@ -71,6 +74,9 @@ impl<'a> Gathering<'a> {
         for life in found.lives {
             self.sightings.extend(life.seen.map(|seen| (life.uid.clone(), seen)));
             self.partial.insert(life.uid);
+        }
+        if let Lookup::Revisions { pick: Pick::Watched { .. }, .. } = lookup {
+            self.unmerged.extend(found.revisions.iter().cloned());
         }
         found.revisions.into_iter().for_each(|revision| self.add_revision(revision));
         found.requests.into_iter().for_each(|request| self.add_request(request));
@@ -130,6 +136,8 @@ impl<'a> Gathering<'a> {
     /// What has been gathered so far, with the ambient records, in order of time.
     pub fn records(&self) -> Result<Vec<Record>, HistoryError> {
         let mut records = vec![Record::Cluster(self.source.cluster()?)];
+        let is_folded = |it: &&Revision| self.revisions.get(&(it.uid.clone(), it.position())) != Some(it);
+        records.extend(self.unmerged.iter().filter(is_folded).cloned().map(Record::from));
         for (uid, seen) in &self.sightings {
             let last = self.revisions.range((uid.clone(), 0)..(uid.clone(), u64::MAX)).next_back();
             records.extend(last.and_then(|(_, last)| seen_again(last, *seen)).map(Record::from));

@@ -3,16 +3,12 @@
 use std::rc::Rc;
 use std::time::Duration;
 
-use kinquest_model::{Limit, ObjectKey, Omission, Request, RequestFilter, Source, Span};
-use serde_json::Value;
+use kinquest_model::{Limit, ObjectKey, Request, RequestFilter, Source, Span};
 
 use super::creations::Creations;
 use super::life::Life;
-use crate::record::{Chronicle, Reading, SECOND, USUAL_DELIVERY};
-use crate::selector::Selector;
-
-/// How far off a log shipper's time may be.
-const SHIPPER_SLACK: Duration = Duration::from_secs(5);
+use super::sweeps::selects;
+use crate::record::{Chronicle, Reading, SHIPPER_SLACK};
 
 /// The API server's time limit for a request: one may have begun this long before its effect.
 const LONGEST_REQUEST: Duration = Duration::from_secs(60);
@@ -20,24 +16,14 @@ const LONGEST_REQUEST: Duration = Duration::from_secs(60);
 #[derive(Clone)]
 pub struct Asking {
     pub request: Rc<Request>,
-    /// False for a `deletecollection` of which the record cannot tell whether it selected the object.
+    /// False where the record cannot tell whether its selector matched, or which life of the name it hit.
     pub covers: bool,
     pub carries_uid: bool,
 }
 
 impl Asking {
-    /// The request's span, widened where its times are not the API server's own.
     pub fn span(&self) -> Span {
-        let request = &self.request;
-        request.span().widened(match request.source {
-            _ if request.omissions.contains(&Omission::ExactTime) => SHIPPER_SLACK,
-            Source::Witness => SECOND / 10,
-            _ => Duration::ZERO,
-        })
-    }
-
-    pub fn is_named(&self) -> bool {
-        self.request.verb != "deletecollection"
+        self.request.possible_span()
     }
 
     /// It succeeded and cannot have been a dry run, which Kubernetes' own controllers never send.
@@ -63,6 +49,8 @@ impl Askings {
     /// The deletes, evictions and `deletecollection`s that overlap a span, were not refused or shown to be
     /// dry runs, and can have hit this life. Oldest first.
     pub fn of(&self, life: &Life, span: Span) -> Vec<Asking> {
+        // A restore undid whatever was asked for before it.
+        let span = Span::new(span.from.max(self.record.restored_at(&life.id).unwrap_or(span.from)), span.to);
         let received = Span::new(span.from - LONGEST_REQUEST, span.to + SHIPPER_SLACK);
         let verbs: &[&str] = match (life.is("pods"), self.record.has_source(Source::Witness)) {
             (false, false) => &["delete"],
@@ -88,64 +76,37 @@ impl Askings {
             })
             .collect();
         let collection = ObjectKey { name: String::new(), ..life.key.clone() };
-        found.extend(
-            unrefused(&collection, &["deletecollection"]).iter().filter_map(|it| selecting(it, life)),
-        );
-        found.retain(|asking| asking.request.may_have_taken_effect() && asking.span().overlaps(span));
+        let is_near =
+            |request: &Request| request.may_have_taken_effect() && request.possible_span().overlaps(span);
+        let sweeps = unrefused(&collection, &["deletecollection"]);
+        found.extend(sweeps.iter().filter(|it| is_near(it)).filter_map(|it| self.sweeping(it, life)));
+        found.retain(|asking| is_near(&asking.request));
         found.sort_by_key(|asking| asking.request.received);
-        self.drop_other_lives(life, &mut found);
+        if found.iter().any(|asking| !asking.carries_uid) {
+            let tenure = self.creations.tenure(life, received.to);
+            found.retain(|asking| asking.carries_uid || tenure.may_include(asking.span()));
+            let is_exact =
+                |asking: &&mut Asking| !asking.carries_uid && asking.span() == asking.request.span();
+            found
+                .iter_mut()
+                .filter(is_exact)
+                .for_each(|asking| asking.covers &= tenure.includes(asking.span()));
+        }
         found
     }
 
-    /// Timestamps have whole seconds, so a name that is reused at once needs its creates to tell lives apart.
-    fn drop_other_lives(&self, life: &Life, found: &mut Vec<Asking>) {
-        let began = life.born.whole_second();
-        found.retain(|asking| !life.is_birth_known || asking.span().to >= began);
-        let is_near = |asking: &Asking| !asking.carries_uid && asking.request.received < began + SECOND * 2;
-        if let Some(creation) = found.iter().any(is_near).then(|| self.creations.of(life)).flatten() {
-            found.retain(|asking| asking.carries_uid || asking.span().to >= creation.completed);
-        }
-        let Some(first) = found.first().filter(|_| found.len() > 1).map(|first| first.request.received)
-        else {
-            return;
+    /// `None` where a `deletecollection` passed the life by, or found it stamped.
+    fn sweeping(&self, request: &Rc<Request>, life: &Life) -> Option<Asking> {
+        let (selected, carries_uid) = match request.victims().zip(life.object.uid.as_ref()) {
+            Some((victims, uid)) => {
+                (Some(victims.iter().any(|it| it.uid == *uid && it.deletion_timestamp.is_none())), true)
+            }
+            None => (selects(&self.record, request, life), false),
         };
-        let last = found.last().map_or(first, |last| last.request.received);
-        let creates = self.record.requests_on(&life.key, &["create"], Span::new(first, last));
-        if let Some(next) =
-            creates.iter().find(|it| it.is_creation() && it.took_effect() && it.received > life.born)
-        {
-            found.retain(|asking| asking.carries_uid || asking.request.received < next.received);
-        }
-    }
-}
-
-/// `None` where a `deletecollection` is known to have passed the life by.
-fn selecting(request: &Rc<Request>, life: &Life) -> Option<Asking> {
-    let asking = |covers, carries_uid| Some(Asking { request: request.clone(), covers, carries_uid });
-    if let (Some(victims), Some(uid)) = (request.victims(), &life.object.uid) {
-        return asking(true, true).filter(|_| victims.contains(uid));
-    }
-    let selector = |name| request.query_parameter(name).unwrap_or_default().parse::<Selector>().ok();
-    let (Some(labels), Some(fields)) = (selector("labelSelector"), selector("fieldSelector")) else {
-        return asking(false, false);
-    };
-    if request.omissions.contains(&Omission::Query) && request.platform_part().is_none() {
-        return asking(false, false);
-    }
-    let Some(turn) = life.turn_at(request.received) else {
-        return asking(labels.is_empty() && fields.is_empty(), false);
-    };
-    let field = |path: &str| {
-        let value = path.split('.').fold(life.body(), |value, step| &value[step]);
-        Some(value.as_str().map_or_else(
-            || if *value == Value::Null { String::new() } else { value.to_string() },
-            str::to_owned,
-        ))
-    };
-    // The watch may show a change of labels only after the request that selected on it.
-    let later = life.shape_at(request.completed + USUAL_DELIVERY);
-    match (labels.matches(&turn.shape.labels), labels.matches(&later.labels)) {
-        (false, false) => None,
-        (before, after) => asking(before && after, false).filter(|_| fields.matches_by(field)),
+        (selected != Some(false)).then(|| Asking {
+            request: request.clone(),
+            covers: selected.is_some(),
+            carries_uid,
+        })
     }
 }

@@ -62,7 +62,7 @@ pub fn holds(life: &Life) -> Vec<Hold<'_>> {
                 holds.push(Hold { name, added: turn, is_initial: index == 0, removed: None, until: None });
             }
         }
-        previous = turn.time();
+        previous = previous.max(turn.current_at());
     }
     // The last body still lists the finalizer whose removal let the object go.
     for hold in holds.iter_mut().filter(|hold| hold.until.is_none()) {

@@ -26,6 +26,11 @@ impl Turn {
         self.revision.time
     }
 
+    /// The last moment at which the object surely had not changed again. A backlog shows only old states.
+    pub fn current_at(&self) -> Time {
+        self.revision.since.filter(|_| !self.revision.relisted).unwrap_or(self.time())
+    }
+
     pub fn body(&self) -> &Value {
         self.value.get_or_init(|| self.revision.body.as_ref().map(Json::value).unwrap_or_default())
     }

@@ -1,7 +1,6 @@
 //! Builds a life from its revisions.
 
 use std::rc::Rc;
-use std::time::Duration;
 
 use kinquest_model::{Change, LifeSummary, Pick, Revision, Source, Span, Time};
 
@@ -23,8 +22,23 @@ pub struct Recorded {
 }
 
 impl Recorded {
+    /// After a gap of the watch, it was seen again though no version is higher, or versions are out of order.
+    fn may_be_set_back(&self, summary: &LifeSummary, turns: &[Revision]) -> bool {
+        let times: Vec<_> = turns.iter().filter(|it| it.source == Source::Watch).map(|it| it.time).collect();
+        let reversals = times.windows(2).map(|pair| Span::new(pair[1], pair[0]));
+        let again =
+            times.last().zip(summary.seen).map(|(last, seen)| Span::new(*last, self.record.corrected(seen)));
+        let has_gap = |span: Span| {
+            span.length() > SECOND && self.record.sight().has_gap(Source::Watch, &summary.key, span)
+        };
+        reversals.chain(again).any(has_gap)
+    }
+
     pub fn build(&self, summary: &LifeSummary) -> Option<Life> {
         let mut revisions = self.record.revisions(&summary.uid, Pick::Turns);
+        if self.may_be_set_back(summary, &revisions) && self.record.follow_restore(&summary.uid) {
+            revisions = self.record.revisions(&summary.uid, Pick::Turns);
+        }
         if revisions.last().is_some_and(|last| last.time > self.record.lookups.at) {
             revisions.retain(|revision| revision.time <= self.record.lookups.at);
             let latest =
@@ -95,7 +109,8 @@ impl Life {
 
     fn read_disappearance(&mut self) {
         let Some(revision) = &self.disappearance else { return };
-        let earliest = revision.since.map_or(revision.time, |since| since.max(self.until).min(revision.time));
+        let known = self.turns.iter().map(Turn::current_at).max().unwrap_or(self.born);
+        let earliest = revision.since.map_or(revision.time, |since| since.max(known).min(revision.time));
         self.gone = Some(Span::new(earliest, revision.time));
         self.until = earliest;
         self.asked = Some(match (seen_by_watch(revision), revision.since) {
@@ -111,10 +126,9 @@ impl Life {
         let seen = seen_by_watch(&turn.revision);
         let stamped = refined(second, &turn.revision).max(self.born);
         // Confirming or forcing a pod's deletion rewrites its timestamp, so it may have been asked for earlier.
-        let may_be_rewritten =
-            seen.is_none() && turn.shape.grace == Duration::ZERO && self.node_name().is_some();
+        let may_be_rewritten = seen.is_none() && turn.shape.grace <= SECOND && self.node_name().is_some();
         self.asked = Some(match may_be_rewritten {
-            true => Asked::Within(Span::new(self.last_seen_wanted(), second + SECOND)),
+            true => Asked::Within(Span::new(self.last_seen_wanted(), second + turn.shape.grace + SECOND)),
             false => Asked::Stamp { second, seen },
         });
         self.stamped = Some(self.gone_at().map_or(stamped, |gone| stamped.min(gone)));

@@ -23,8 +23,17 @@ impl Requested {
                 .any(|life| life.born <= span.from && life.gone.is_none_or(|gone| span.to <= gone.from))
             {
                 requests.extend(self.record.requests_on(key, &["create", "delete"], span).iter().cloned());
+                let subresource = Some(String::new());
+                let applies = RequestFilter {
+                    verbs: &["patch", "update"],
+                    subresource,
+                    span,
+                    ..RequestFilter::on(key)
+                };
+                requests.extend(self.record.requests(applies).iter().filter(|it| it.is_creation()).cloned());
             }
         }
+        requests.sort_by_key(|request| request.received);
         if requests.is_empty() && recorded.is_empty() {
             let filter =
                 RequestFilter { failed: Some(false), limit: Some(Limit::Last(1)), ..RequestFilter::on(key) };
@@ -64,7 +73,10 @@ impl Requested {
             let is_open = segments.last().is_some_and(|segment| {
                 let between = Span::new(segment[0].completed, request.received);
                 let begins_another = request.is_creation() && request.took_effect();
-                !begins_another && !recorded.iter().any(|life| between.contains(life.born))
+                let own = segment.iter().filter(|it| it.took_effect()).find_map(|it| it.carried_uid());
+                let hit_another = request.took_effect()
+                    && own.zip(request.carried_uid()).is_some_and(|(own, its)| own != its);
+                !begins_another && !hit_another && !recorded.iter().any(|life| between.contains(life.born))
             });
             match segments.last_mut() {
                 Some(segment) if is_open => segment.push(request),

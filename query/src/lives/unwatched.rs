@@ -3,17 +3,22 @@
 use std::rc::Rc;
 use std::time::Duration;
 
-use kinquest_model::{Change, LifeSummary, Request, Revision, Source, Span, Time};
+use kinquest_model::{
+    Change, LifeSummary, Limit, Request, RequestFilter, Revision, Source, Span, Time, WRITE_VERBS,
+};
 
 use super::fitting::Askings;
 use super::life::{Asked, Life, Turn};
-use crate::record::{CLOCK_TOLERANCE, Chronicle, DEFINITIONS, Reading, SECOND, filter_of, is_built_in};
+use crate::record::{CLOCK_TOLERANCE, Chronicle, DEFINITIONS, Lack, Reading, SECOND, filter_of, is_built_in};
 
 /// An audit log that outlasts the watch by less than this adds nothing worth reading.
 const TAIL: Duration = Duration::from_secs(5);
 
 /// A dump is dated at its end, and may have listed a resource this long before.
 const GATHERING: Duration = Duration::from_secs(300);
+
+/// How many writes are read in search of a create.
+const MAX_EDITS: usize = 100;
 
 /// Finds a Namespace or a CRD by its resource and name, as it was at a moment.
 type Container<'a> = &'a dyn Fn(&str, &str, Time) -> Option<Rc<Life>>;
@@ -30,11 +35,13 @@ impl Unwatched {
             if disappearance.source == Source::Audit && life.stamped.is_none() {
                 self.find_stamp_before(life, disappearance.time);
             }
+            if !life.is_birth_known {
+                self.find_birth(life);
+            }
             return;
         }
-        let shift = if is_watched { -self.record.skew } else { 0 };
-        let seen =
-            summary.seen.map(|seen| seen.shifted(shift)).filter(|seen| *seen <= self.record.lookups.at);
+        let on_one_clock = |seen| if is_watched { self.record.corrected(seen) } else { seen };
+        let seen = summary.seen.map(on_one_clock).filter(|seen| *seen <= self.record.lookups.at);
         life.until = life.until.max(seen.unwrap_or(Time::MIN));
         if is_watched {
             life.until = life
@@ -49,6 +56,9 @@ impl Unwatched {
         let rest = Span::new(last_seen, missed_by.unwrap_or(self.record.now()));
         self.follow_requests(life, rest);
         self.follow_containers(life, rest, container);
+        if let (Some(stamped), None) = (life.stamped, life.gone) {
+            self.follow_release(life, Span::new(stamped.max(last_seen), rest.to));
+        }
         if let (Some(missed), None) = (missed_by, life.gone) {
             life.gone = Some(Span::new(life.until.min(missed), missed));
             life.asked.get_or_insert(Asked::Within(Span::new(last_seen, missed)));
@@ -72,7 +82,43 @@ impl Unwatched {
         });
         let namesakes = self.record.summaries(&filter_of(&life.key));
         let successors = namesakes.iter().filter(|other| other.uid != life.id && other.born > life.born);
-        lacked.chain(successors.map(|other| other.born.max(life.until))).min()
+        let created = self.askings.creations.tenure(life, self.record.now()).end();
+        lacked.chain(successors.map(|other| other.born).chain(created).map(|born| born.max(life.until))).min()
+    }
+
+    /// A policy that logs the replies of deletes alone shows a life only as it goes. The last create before
+    /// that made it, unless another life of the name went in between.
+    fn find_birth(&self, life: &mut Life) {
+        let (subresource, span) = (Some(String::new()), Span::new(Time::MIN, life.born));
+        let filter = RequestFilter {
+            verbs: &WRITE_VERBS,
+            subresource,
+            failed: Some(false),
+            span,
+            limit: Some(Limit::Last(MAX_EDITS)),
+            ..RequestFilter::on(&life.key)
+        };
+        let writes = self.record.requests(filter);
+        let is_turning = |it: &&Rc<Request>| {
+            it.source == Source::Audit && it.took_effect() && (it.is_creation() || !it.is_about(&life.object))
+        };
+        let Some(create) =
+            writes.iter().rfind(is_turning).filter(|it| it.is_creation() && it.is_about(&life.object))
+        else {
+            return;
+        };
+        let between = Span::new(create.received, life.born);
+        let went = |other: &LifeSummary| {
+            other.uid != life.id && other.gone.is_some_and(|gone| between.contains(gone))
+        };
+        if !self.record.summaries(&filter_of(&life.key)).iter().any(went)
+            && !matches!(self.record.lack(Source::Audit, &life.key, between), Some(Lack::Server(_)))
+        {
+            (life.born, life.is_birth_known) = (create.received, true);
+            if let Some(Asked::Within(span)) = &mut life.asked {
+                span.from = span.from.max(create.received);
+            }
+        }
     }
 
     /// The reply that drops the last finalizer is no revision, but it does show the stamp.
@@ -95,17 +141,12 @@ impl Unwatched {
         }
         let audited = self.record.sight().followed(&life.key);
         let unbroken = audited.iter().find(|span| span.widened(TAIL).contains(rest.from));
-        let mut known_until = unbroken.map_or(rest.from, |span| span.to.min(rest.to));
+        let known_until = unbroken.map_or(rest.from, |span| span.to.min(rest.to));
         let writes = self.record.requests_on(&life.key, &["update", "patch", "delete"], rest);
         for write in writes.iter().filter(|write| write.took_effect() && write.subresource != "status") {
             // The garbage collector's replies have metadata only, which is all that a shape needs.
-            match reply_turn(life, write) {
-                Some(turn) if turn.shape != *life.shape() => life.turns.push(turn),
-                None if write.verb != "delete" && life.stamped.is_some() => {
-                    known_until = known_until.min(write.received)
-                }
-                _ => {}
-            }
+            let turn = reply_turn(life, write).filter(|turn| turn.shape != *life.shape());
+            life.turns.extend(turn);
         }
         life.read_stamp(self.record.lookups.at);
         if life.stamped.is_none() {
@@ -123,6 +164,33 @@ impl Unwatched {
             life.gone.get_or_insert(Span::instant(removal.completed));
         }
         life.until = life.gone_at().unwrap_or(known_until.max(life.until));
+    }
+
+    /// A Terminating object is known to be there only until a write that the record does not show the
+    /// outcome of, since that may have taken its last finalizer off.
+    fn follow_release(&self, life: &mut Life, rest: Span) {
+        let requests =
+            self.record.requests_on(&life.key, &WRITE_VERBS, Span::new(rest.from - SECOND, rest.to));
+        let later = || requests.iter().filter(|it| it.source == Source::Audit && it.completed > rest.from);
+        let may_release = |write: &Request| {
+            let is_whole = write.subresource != "status" || life.is(DEFINITIONS);
+            write.took_effect()
+                && ["update", "patch"].contains(&write.verb.as_str())
+                && is_whole
+                && write.reply().is_none()
+        };
+        if let Some(write) = later().find(|it| may_release(it)) {
+            life.until = life.until.min(write.received.max(rest.from));
+        }
+        if let Some(Lack::Server(_)) = self.record.lack(Source::Audit, &life.key, rest) {
+            life.until = life.until.min(rest.from);
+        }
+        let is_missed =
+            |it: &&Rc<Request>| it.received > rest.from && it.code() == Some(404) && it.verb == "delete";
+        if let Some(missed) = later().find(is_missed) {
+            life.until = life.until.min(missed.received);
+            life.gone = Some(Span::new(life.until, missed.completed));
+        }
     }
 
     /// A CRD takes its instances with it and leaves no record of them; a Namespace that is gone is empty.

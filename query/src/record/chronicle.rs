@@ -1,19 +1,23 @@
 //! The record on the API server's clock, and what it can vouch for.
 
-use std::cell::OnceCell;
+use std::cell::{OnceCell, RefCell};
+use std::collections::HashMap;
 use std::rc::Rc;
 use std::time::Duration;
 
 use kinquest_model::answer::{Clock, Covered};
 use kinquest_model::{
-    GroupResource, LifeFilter, LifeSummary, Limit, ObjectKey, Pick, Request, RequestFilter, Revision, Source,
-    Span, Time, WRITE_VERBS,
+    Coverage, GroupResource, LifeFilter, LifeSummary, Limit, ObjectKey, Pick, Request, RequestFilter,
+    Revision, Source, Span, Time, WRITE_VERBS,
 };
 
-use super::clocks::{Clocks, SECOND, USUAL_DELIVERY};
+use super::clocks::{CLOCK_TOLERANCE, Clocks, PROMPT_DELIVERY, SECOND, SLOW_DELIVERY, USUAL_DELIVERY};
 use super::kinds::Kinds;
+use super::lacks::{Lack, Lacks};
 use super::lookups::Lookups;
 use super::newcomers::drop_idle_beginnings;
+use super::requests::Reading;
+use super::restores::Rollback;
 use super::sight::{Sight, holes};
 use crate::memo::Memo;
 
@@ -31,11 +35,21 @@ pub struct Chronicle {
     requests: Memo<RequestFilter, Requests>,
     audited: Memo<(Source, GroupResource), bool>,
     sight: OnceCell<Sight>,
+    /// With what was seen before the horizon.
+    former_sight: OnceCell<Sight>,
+    horizon: OnceCell<Time>,
+    lacks: Lacks,
+    /// By UID.
+    rollbacks: RefCell<HashMap<String, Rollback>>,
 }
 
 impl Chronicle {
     pub fn new(lookups: Rc<Lookups>, clocks: Rc<Clocks>, skew: i64) -> Chronicle {
         Chronicle {
+            rollbacks: RefCell::default(),
+            former_sight: OnceCell::new(),
+            horizon: OnceCell::new(),
+            lacks: Lacks::new(lookups.clone()),
             lookups,
             clocks,
             skew,
@@ -59,10 +73,42 @@ impl Chronicle {
         SECOND + Duration::from_micros(self.skew.unsigned_abs())
     }
 
-    /// How long the watch may have taken to show a change at about a moment, judging by others then.
-    pub fn delivery_near(&self, at: Time) -> Duration {
-        let longest = self.clocks.longest_delay(at).and_then(|delay| u64::try_from(delay - self.skew).ok());
-        USUAL_DELIVERY.max(Duration::from_micros(longest.unwrap_or(0)))
+    /// How long after the watch seems to have shown it a change may have been made, since no two clocks agree.
+    pub fn slack(&self, seen: Time) -> Duration {
+        let slack = |least: i64, margin| (seen + margin).shifted(self.skew - least) - seen;
+        self.clocks.estimate(seen).map_or(SECOND, |it| slack(it.least, it.margin).max(CLOCK_TOLERANCE))
+    }
+
+    /// Whether a change that the watch showed promptly at `seen` can have been made while a request ran.
+    pub fn could_show(&self, request: &Request, seen: Time) -> bool {
+        let span = request.possible_span();
+        if request.source == Source::Witness {
+            // Both times are the collector's.
+            return request.received <= seen && seen - request.received <= SLOW_DELIVERY;
+        }
+        // The part of a skew that is left uncorrected makes the watch seem slower.
+        let ahead = self.clocks.estimate(seen).map_or(0, |it| (it.least - self.skew).max(0));
+        let delay = seen.shifted(-ahead) - span.to;
+        let is_busy = || {
+            let longest = self
+                .clocks
+                .longest_delay(seen)
+                .map_or(Duration::ZERO, |it| seen.shifted(it - self.skew - ahead) - seen);
+            longest > USUAL_DELIVERY && delay <= longest * 2
+        };
+        span.from <= seen + self.slack(seen)
+            && (delay <= PROMPT_DELIVERY || (delay <= SLOW_DELIVERY * 4 && is_busy()))
+    }
+
+    /// Why a source may lack a request that changed this key's object in a span.
+    pub fn lack(&self, source: Source, key: &ObjectKey, span: Span) -> Option<Lack> {
+        if span.from >= self.horizon() {
+            return self.lacks.of(self.sight(), source, key, span);
+        }
+        // Retention keeps the requests that a verdict rests on, though it drops the claims of runs that are over.
+        let sight = self.former_sight.get_or_init(|| self.sight_since(Time::MIN));
+        let is_claimed = sight.seen(source, key).iter().any(|seen| seen.overlaps(span));
+        self.lacks.of(sight, source, key, span).filter(|_| is_claimed)
     }
 
     pub fn summaries(&self, filter: &LifeFilter) -> Rc<[LifeSummary]> {
@@ -84,14 +130,38 @@ impl Chronicle {
                 );
                 Pick::Within { span, limit }
             }
-            Pick::Turns => Pick::Turns,
+            Pick::Turns | Pick::Watched { .. } => pick,
         };
-        let mut revisions = self.lookups.read(|history| history.revisions(uid, pick));
+        let replayed = self.rollbacks.borrow().get(uid).map(|rollback| rollback.pick(pick));
+        let mut revisions =
+            replayed.unwrap_or_else(|| self.lookups.read(|history| history.revisions(uid, pick)));
         for revision in revisions.iter_mut().filter(|revision| revision.source == Source::Watch) {
-            revision.time = revision.time.shifted(-skew);
-            revision.since = revision.since.map(|since| since.shifted(-skew));
+            // How far a clock had leapt is known only to the second.
+            let has_leapt = self.clocks.steady(revision.time) != revision.time;
+            revision.time = self.corrected(revision.time);
+            revision.since = revision
+                .since
+                .map(|since| self.corrected(since))
+                .or(has_leapt.then(|| revision.time - SLOW_DELIVERY));
         }
         revisions
+    }
+
+    /// A time of the collector's, on the API server's clock.
+    pub fn corrected(&self, time: Time) -> Time {
+        self.clocks.steady(time).shifted(-self.skew)
+    }
+
+    /// Whether an etcd restore set an object back. If so, its revisions leave out what that undid from here on.
+    pub fn follow_restore(&self, uid: &str) -> bool {
+        let Some(rollback) = Rollback::of(&self.lookups, uid) else { return false };
+        self.rollbacks.borrow_mut().insert(uid.to_owned(), rollback);
+        true
+    }
+
+    /// When an object was found set back by a restore.
+    pub fn restored_at(&self, uid: &str) -> Option<Time> {
+        self.rollbacks.borrow().get(uid).map(|rollback| self.corrected(rollback.found))
     }
 
     /// Requests on the API server's clock, up to [`Lookups::at`], oldest first.
@@ -107,8 +177,8 @@ impl Chronicle {
             let mut found =
                 self.lookups.read(|history| history.requests(&RequestFilter { span, ..filter.clone() }));
             for request in found.iter_mut().filter(|request| request.source == Source::Witness) {
-                request.received = request.received.shifted(-skew);
-                request.completed = request.completed.shifted(-skew);
+                request.received = self.corrected(request.received);
+                request.completed = self.corrected(request.completed);
             }
             found.sort_by_key(|request| request.received);
             found.into_iter().filter(|request| wanted.contains(request.received)).map(Rc::new).collect()
@@ -129,13 +199,26 @@ impl Chronicle {
     }
 
     pub fn sight(&self) -> &Sight {
-        self.sight.get_or_init(|| {
-            let known = Span::new(
-                self.lookups.read(|history| history.horizon()).unwrap_or(Time::MIN),
-                self.lookups.at,
-            );
-            Sight::new(self.lookups.claims(), self.skew, known)
-        })
+        self.sight.get_or_init(|| self.sight_since(self.horizon()))
+    }
+
+    fn horizon(&self) -> Time {
+        *self.horizon.get_or_init(|| self.lookups.read(|history| history.horizon()).unwrap_or(Time::MIN))
+    }
+
+    fn sight_since(&self, from: Time) -> Sight {
+        let (claims, known) = (self.lookups.claims(), Span::new(from, self.lookups.at));
+        let steady = |claim: &Coverage| match claim.source {
+            Source::Watch | Source::Witness => self.clocks.steady(claim.time),
+            _ => claim.time,
+        };
+        if claims.iter().all(|claim| steady(claim) == claim.time) {
+            return Sight::new(claims, self.skew, known);
+        }
+        let mut claims: Vec<_> =
+            claims.iter().map(|it| Coverage { time: steady(it), ..it.clone() }).collect();
+        claims.sort();
+        Sight::new(&claims, self.skew, known)
     }
 
     pub fn clock(&self) -> Clock {
@@ -167,7 +250,9 @@ impl Chronicle {
 
     /// Whether a write to this key in this span would be in the audit log.
     pub fn is_audited(&self, key: &ObjectKey, span: Span) -> bool {
-        self.sight().covers(Source::Audit, key, span) && self.records(Source::Audit, &key.resource)
+        self.sight().covers(Source::Audit, key, span)
+            && self.records(Source::Audit, &key.resource)
+            && !matches!(self.lack(Source::Audit, key, span), Some(Lack::Server(_)))
     }
 
     /// Whether a change to this key in this span would have been seen, by the watch or the audit log.

@@ -1,14 +1,25 @@
 //! What a request says about who sent it and what it hit.
 
+use std::time::Duration;
+
 use kinquest_model::answer::{Citation, CitationKind, RequestNote, short_user};
-use kinquest_model::{Ref, Request, Source, service_account};
+use kinquest_model::{Omission, Ref, Request, Source, Span, service_account};
 use serde::Deserialize;
+
+use super::platform;
+
+/// How far off a log shipper's time may be.
+pub const SHIPPER_SLACK: Duration = Duration::from_secs(5);
+
+/// How long after the witness has seen a request its write follows, as a rule.
+const ADMISSION: Duration = Duration::from_millis(100);
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct ReplyMetadata {
     pub uid: String,
     pub resource_version: String,
+    pub deletion_timestamp: Option<String>,
 }
 
 #[derive(Default, Deserialize)]
@@ -44,8 +55,29 @@ pub trait Reading {
         self.took_effect() || (self.request().outcome.is_none() && !self.request().is_dry_run())
     }
 
+    /// A create, or an apply or update that found no object.
     fn is_creation(&self) -> bool {
-        self.request().verb == "create" && self.request().subresource.is_empty()
+        let request = self.request();
+        (request.verb == "create" || request.code() == Some(201)) && request.subresource.is_empty()
+    }
+
+    /// Its span, widened where its times are not the API server's own.
+    fn possible_span(&self) -> Span {
+        let request = self.request();
+        request.span().widened(match request.source {
+            _ if request.omissions.contains(&Omission::ExactTime) => SHIPPER_SLACK,
+            Source::Witness => ADMISSION,
+            _ => Duration::ZERO,
+        })
+    }
+
+    /// The name under which `managedFields` lists its writes; `None` where the record does not tell.
+    fn field_manager(&self) -> Option<String> {
+        let request = self.request();
+        let program =
+            request.user_agent.split('/').next().filter(|_| !request.omissions.contains(&Omission::Query));
+        let named = request.query_parameter("fieldManager").filter(|name| !name.is_empty());
+        named.or(program.filter(|name| !name.is_empty()).map(str::to_owned))
     }
 
     /// A delete that was answered with a Status, which is how the API server says that nothing held the object.
@@ -66,9 +98,9 @@ pub trait Reading {
         parse_reply(self.request()).map(|reply| reply.metadata).filter(|metadata| !metadata.uid.is_empty())
     }
 
-    /// The UIDs that a `deletecollection`'s reply lists, where it was logged.
-    fn victims(&self) -> Option<Vec<String>> {
-        Some(parse_reply(self.request())?.items?.into_iter().map(|item| item.metadata.uid).collect())
+    /// What a `deletecollection` selected, as it was before, where the reply was logged.
+    fn victims(&self) -> Option<Vec<ReplyMetadata>> {
+        Some(parse_reply(self.request())?.items?.into_iter().map(|item| item.metadata).collect())
     }
 
     /// The UID of the object that it hit, where the record gives one.
@@ -89,17 +121,10 @@ pub trait Reading {
 
     /// The part of Kubernetes that sent it, such as `replicaset-controller`, `kubelet` or `kube-scheduler`.
     fn platform_part(&self) -> Option<&str> {
-        let request = self.request();
-        let is_from_manager =
-            request.user_agent.is_empty() || request.user_agent.starts_with("kube-controller-manager");
-        match (self.username(), service_account(self.username())) {
-            (_, Some(("kube-system", name))) if is_from_manager => Some(name),
-            // Without per-controller credentials, only the user agent tells the controllers apart.
-            ("system:kube-controller-manager", _) => request.user_agent.rsplit(['/', ':']).next(),
-            ("system:kube-scheduler", _) => Some("kube-scheduler"),
-            ("system:apiserver", _) => Some("kube-apiserver"),
-            (user, _) => user.starts_with("system:node:").then_some("kubelet"),
-        }
+        let agent = &self.request().user_agent;
+        // A person can borrow a controller's account.
+        let is_borrowed = is_command_line(agent) && service_account(self.username()).is_some();
+        platform::part(self.username(), agent).filter(|_| !is_borrowed)
     }
 
     /// A program that reconciles, as opposed to a person, a script or a test, whatever account those have.
@@ -153,6 +178,16 @@ pub trait Reading {
             request: Some(self.note()),
         }
     }
+}
+
+/// Drops what the witness saw of requests that the audit log has too, with their outcome.
+pub fn without_twins<T>(mut all: Vec<T>, request: impl Fn(&T) -> &Request) -> Vec<T> {
+    let audited = all.iter().map(&request).filter(|it| it.source == Source::Audit);
+    let users: Vec<String> = audited.map(|it| it.username().to_owned()).collect();
+    all.retain(|it| {
+        request(it).source == Source::Audit || !users.iter().any(|user| user == request(it).username())
+    });
+    all
 }
 
 impl Reading for Request {

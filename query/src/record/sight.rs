@@ -171,6 +171,20 @@ impl Sight {
         })
     }
 
+    /// Whether one run saw all of a span, and none was blind in it.
+    pub fn is_unbroken(&self, source: Source, key: &ObjectKey, span: Span) -> bool {
+        let sees = |it: &Stretch| {
+            matches!(it.stance, Stance::Sees) && it.span.from <= span.from && span.to <= it.span.to
+        };
+        self.about(source, key).any(sees) && !self.is_blind(source, key, span)
+    }
+
+    /// Whether a source was blind in a span, and no other run of it saw what it missed.
+    pub fn has_gap(&self, source: Source, key: &ObjectKey, span: Span) -> bool {
+        let unseen = holes(span, &self.seen(source, key), Duration::ZERO);
+        unseen.into_iter().any(|hole| self.is_blind(source, key, hole))
+    }
+
     pub fn covers(&self, source: Source, key: &ObjectKey, span: Span) -> bool {
         let margin = if source == Source::Audit { AUDIT_SILENCE } else { Duration::ZERO };
         let is_silence = |edge: Span| {

@@ -6,7 +6,7 @@ use kinquest_model::answer::{EntryKind, Fact, Severity, Statement, Step, Via};
 use kinquest_model::{Change, ObjectKey, Owner, Source, Span, Time, say};
 
 use super::parts::{Draft, Role, Rule, advice};
-use crate::attribution::{Deed, Edit};
+use crate::attribution::{Deed};
 use crate::case::Case;
 use crate::lives::{Life, Turn, cite, owner_reference};
 use crate::record::{Reading, SECOND, SLOWEST_DELIVERY};
@@ -41,7 +41,7 @@ fn diagnose(case: &Case, life: &Rc<Life>) -> Option<Draft> {
     let writer = if std::ptr::eq(*turn, &life.turns[0]) {
         case.creations.of(life)
     } else {
-        case.authors.maker(life, &turn.revision, Edit::Other)
+        case.authors.maker(life, &turn.revision)
     };
     // A built-in controller that acts on a stale cache makes a last dependent of an owner that has just gone.
     if writer.as_ref().is_some_and(|writer| writer.platform_part().is_some()) {

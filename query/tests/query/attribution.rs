@@ -279,12 +279,12 @@ fn writes_in_quick_succession_are_told_apart_by_their_order() {
         [OPERATOR, OTHER_PERSON, OTHER_OPERATOR, OTHER_OPERATOR].map(|user| Some(user.to_owned()))
     );
 
-    // A write that changed nothing breaks the pairing, and then nobody is named.
+    // A write that changed nothing leaves open who made those before the delete.
     let end = scene.now;
     scene.now = end - std::time::Duration::from_millis(70);
     scene.log("bystander", "patch", &cart, 200, |_| {});
     scene.now = end;
-    assert_eq!(users(&scene)[..3], [None, None, None]);
+    assert_eq!(users(&scene)[..3], [None, Some(OTHER_PERSON.to_owned()), None]);
 }
 
 #[test]

@@ -109,16 +109,12 @@ async fn retention_carries_what_the_verdicts_on_existing_objects_rest_on() {
         };
         let before: Vec<_> = existing.iter().map(blame).collect();
         let origin = &before.last().unwrap().0.as_ref().unwrap().2;
+        // A request that far from its effect may have been a dry run, unless its body was logged.
+        let deleter = Some(OTHER_PERSON).filter(|_| (evidence, lag) != (Metadata, 20));
         assert_eq!(
-            (origin.object.uid.as_deref(), &*origin.actor.as_ref().unwrap().user),
-            (Some(owner.uid()), OTHER_PERSON)
+            (origin.object.uid.as_deref(), origin.actor.as_ref().map(|it| &*it.user)),
+            (Some(owner.uid()), deleter)
         );
-
-        let mut expected = before.clone();
-        if (evidence, lag) == (Metadata, 20) {
-            // A request that far from its effect counts only where the log is known to hold no other.
-            expected.last_mut().unwrap().0.as_mut().unwrap().2.actor = None;
-        }
 
         let requests = reader.inventory().unwrap().requests;
         for _ in 0..2 {
@@ -133,7 +129,7 @@ async fn retention_carries_what_the_verdicts_on_existing_objects_rest_on() {
             store.commit(beats.collect::<Vec<_>>().into()).await.unwrap();
             let deletes = RequestFilter { verbs: &["delete"], ..RequestFilter::on(&key_of(&owner)) };
             assert_eq!(reader.requests(&deletes).unwrap().len(), 1, "seed {seed}");
-            assert_eq!(existing.iter().map(blame).collect::<Vec<_>>(), expected, "seed {seed}");
+            assert_eq!(existing.iter().map(blame).collect::<Vec<_>>(), before, "seed {seed}");
         }
         assert!(reader.inventory().unwrap().requests < requests);
     }

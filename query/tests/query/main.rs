@@ -11,6 +11,8 @@ mod footprints;
 mod kept;
 mod layers;
 mod order;
+mod partial;
+mod resets;
 mod rules;
 mod scene;
 mod search;

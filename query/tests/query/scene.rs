@@ -122,6 +122,22 @@ impl Scene {
         sources.iter().for_each(|source| self.claim(*source, Claim::Sees { scope: Scope::default() }));
     }
 
+    pub fn backup(&self) -> (u64, BTreeMap<ObjectKey, Value>) {
+        (self.version, self.objects.clone())
+    }
+
+    /// etcd goes back to a backup. The collector lists again, and records what it finds changed.
+    pub fn restore(&mut self, (version, objects): (u64, BTreeMap<ObjectKey, Value>)) {
+        let since = Some(self.now);
+        self.unseen_by(&[Source::Watch], |scene| scene.wait(5));
+        for object in objects.values().filter(|it| self.objects.get(&key_of(it)) != Some(it)) {
+            let change =
+                if self.objects.contains_key(&key_of(object)) { Change::Modified } else { Change::Added };
+            self.records.push(Revision { since, relisted: true, ..self.sighting(change, object) }.into());
+        }
+        (self.version, self.objects) = (version, objects);
+    }
+
     /// An object of a custom kind in `shop`.
     pub fn custom(&self, kind: &str, name: &str) -> Value {
         self.ns.object("example.com/v1", kind, name).with(json!({"spec": {"size": 1}}))
@@ -333,20 +349,23 @@ impl Scene {
             Change::Deleted => self.objects.remove(&key),
             _ => self.objects.insert(key.clone(), object.clone()),
         };
-        let revision = Revision {
+        self.records.push(self.sighting(change, &object).into());
+        object
+    }
+
+    fn sighting(&self, change: Change, object: &Value) -> Revision {
+        Revision {
             time: self.now + DELIVERY,
             source: Source::Watch,
             change,
             since: None,
             relisted: false,
-            key,
+            key: key_of(object),
             api_version: object["apiVersion"].as_str().unwrap().into(),
             kind: object["kind"].as_str().unwrap().into(),
             uid: object.uid().into(),
-            resource_version: self.version.to_string(),
-            body: Some(Json::from(&object)),
-        };
-        self.records.push(revision.into());
-        object
+            resource_version: object.resource_version().into(),
+            body: Some(Json::from(object)),
+        }
     }
 }

@@ -66,6 +66,15 @@ pub fn picked(db: &mut Db, uid: &str, pick: Pick) -> Result<Vec<Merged>> {
                 found => Ok(found),
             }
         }
+        Pick::Watched { limit } => {
+            let sql = format!(
+                "SELECT {columns} FROM observations m WHERE m.life = {life} AND m.rank < 2
+                 ORDER BY m.time DESC, m.position < 0 DESC, m.position DESC LIMIT ?2"
+            );
+            let mut latest = db.all(&sql, &values![uid, limit], Merged::read)?;
+            latest.reverse();
+            Ok(latest)
+        }
         Pick::Within { span: Span { from, to }, limit } => {
             let sql = format!("{select} AND m.time BETWEEN ?2 AND ?3 {backwards} LIMIT ?4");
             let mut latest = db.all(&sql, &values![uid, from, to, limit], Merged::read)?;

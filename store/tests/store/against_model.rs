@@ -122,6 +122,10 @@ async fn agree(store: &Store, reader: &Reader, model: &Model, dice: &mut Dice) {
         ] {
             assert_eq!(reader.revisions(&uid, pick).unwrap(), model.revisions(&uid, pick), "{uid} {pick:?}");
         }
+        // Two sightings of one version at one time are in no order.
+        let places = |seen: Vec<Revision>| Vec::from_iter(seen.iter().map(|it| (it.time, it.position())));
+        let watched = Pick::Watched { limit: 5 };
+        assert_eq!(places(reader.revisions(&uid, watched).unwrap()), places(model.revisions(&uid, watched)));
     }
     for _ in 0..QUESTIONS {
         let filter = life_filter(dice);

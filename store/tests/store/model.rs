@@ -139,6 +139,12 @@ impl Model {
                 .cloned()
                 .into_iter()
                 .collect(),
+            Pick::Watched { limit } => {
+                let mut seen = self.observations.get(uid).cloned().unwrap_or_default();
+                seen.retain(|it| it.source == Source::Watch);
+                seen.sort_by_key(|it| (it.time, it.position()));
+                last(seen, limit)
+            }
             Pick::Within { span, limit } => {
                 last(all.into_iter().filter(|it| span.contains(it.time)).collect(), limit)
             }

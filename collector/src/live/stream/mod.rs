@@ -176,7 +176,7 @@ impl Stream {
             // A watch from there would succeed, and stay silent.
             tracing::warn!(
                 resource = %self.resource.name,
-                "the server has gone back to an older version; after an etcd restore, record into a new store"
+                "the server has gone back to an older version, as after an etcd restore"
             );
             self.give_up_version("its resume point was ahead of the server, as after a restore").await?;
             return Ok(State::List);
