@@ -106,22 +106,21 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     if args.confined {
         return answer_confined(&args.source.origin(), &standard_input()?).map(|()| ExitCode::SUCCESS);
     }
-    let is_prompt = args.query.is_none() && std::io::stdin().is_terminal();
-    let script =
-        (!is_prompt && args.query.as_ref().is_none_or(|it| it == "-")).then(standard_input).transpose()?;
     let target = match args.source.origin().remote()? {
         Some(remote) => Target::Server(Box::new(remote)),
         None => {
-            if args.timeout.is_none()
-                && script.as_ref().or(args.query.as_ref()).is_none_or(|it| reads_verdicts(it))
-            {
-                args.keep_verdicts()?;
-            }
             let mut limits = Limits::default();
             limits.time = args.timeout;
             Target::Here(Arc::new(args.engine(limits)?))
         }
     };
+    let is_prompt = args.query.is_none() && std::io::stdin().is_terminal();
+    let script =
+        (!is_prompt && args.query.as_ref().is_none_or(|it| it == "-")).then(standard_input).transpose()?;
+    let may_wait = matches!(target, Target::Here(_)) && args.timeout.is_none();
+    if may_wait && script.as_ref().or(args.query.as_ref()).is_none_or(|it| reads_verdicts(it)) {
+        args.keep_verdicts()?;
+    }
     let mut console = Console { target, format: args.format, max_rows: args.max_rows };
     match (script, args.query) {
         (Some(script), _) => console.run_script(script)?,

@@ -1,25 +1,24 @@
 //! Remembers what lookups gave at one log position. Each verdict has to make its own, so that they are in its
 //! footprint, and neighbours make many of the same.
 
-use ahash::HashMap;
 use kinquest_model::{Found, History, HistoryError, Json, Lookup, Relay};
 use parking_lot::Mutex;
 
+use crate::log::Weighed;
 use crate::reader::Reader;
 
-/// All is forgotten rather than grow past this.
-const MOST_BYTES: usize = 8 << 20;
+const MOST_BYTES: usize = 12 << 20;
 /// About what a lookup or a record takes beside its bodies.
 const ITEM_BYTES: usize = 600;
 
 pub struct Recall {
     pinned: Reader,
-    known: Mutex<(HashMap<Lookup, Found>, usize)>,
+    known: Mutex<Weighed<Lookup, Found>>,
 }
 
 impl Recall {
     pub fn new(pinned: Reader) -> Recall {
-        Recall { pinned, known: Mutex::default() }
+        Recall { pinned, known: Mutex::new(Weighed::new(MOST_BYTES)) }
     }
 }
 
@@ -29,8 +28,8 @@ impl Relay for Recall {
     }
 
     fn find(&self, lookup: Lookup) -> Result<Found, HistoryError> {
-        if let Some(found) = self.known.lock().0.get(&lookup) {
-            return Ok(found.clone());
+        if let Some(found) = self.known.lock().get(&lookup) {
+            return Ok(found);
         }
         let found = lookup.find(&self.pinned)?;
         let Found { lives, revisions, requests, keys, lines } = &found;
@@ -38,12 +37,7 @@ impl Relay for Recall {
         let bodies =
             bodies.chain(revisions.iter().map(|it| &it.body)).flatten().map(Json::text).map(str::len);
         let items = 1 + lives.len() + revisions.len() + requests.len() + keys.len() + lines.len();
-        let (bytes, mut known) = (bodies.sum::<usize>() + items * ITEM_BYTES, self.known.lock());
-        if known.1 + bytes > MOST_BYTES {
-            *known = Default::default();
-        }
-        known.1 += bytes;
-        known.0.insert(lookup, found.clone());
+        self.known.lock().put(lookup, found.clone(), bodies.sum::<usize>() + items * ITEM_BYTES);
         Ok(found)
     }
 }

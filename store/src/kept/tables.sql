@@ -36,7 +36,7 @@ CREATE INDEX kept_names_stuck ON kept_names (stuck) WHERE stuck > 0;
 -- Neighbouring names share a page, because their verdicts and footprints compress well together.
 CREATE TABLE kept_verdicts (page INTEGER PRIMARY KEY, data BLOB NOT NULL);
 CREATE TABLE kept_footprints (page INTEGER PRIMARY KEY, data BLOB NOT NULL);
--- A record on this topic that is dated no later than `until`, in seconds, may touch a name of this page.
+-- A record on this topic that is dated no later than `until` may touch a name of this page.
 CREATE TABLE kept_topics (topic INTEGER, until INTEGER, page INTEGER, PRIMARY KEY (topic, until, page)) WITHOUT ROWID;
 
 -- The ambient state as the verdicts took it.

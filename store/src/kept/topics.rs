@@ -71,11 +71,11 @@ impl<'a> Field<'a> {
     }
 }
 
-/// For each topic's code, a time in seconds.
+/// For each topic's code, a time in seconds from the end of time, which is the commonest and so takes no room.
 pub type Topics = BTreeMap<i32, i64>;
 
 fn entry(topic: Topic, time: Time) -> (i32, i64) {
-    ((fingerprint(&topic) >> 32) as i32, time.micros().div_euclid(1_000_000))
+    ((fingerprint(&topic) >> 32) as i32, (time.micros() - Time::MAX.micros()).div_euclid(1_000_000))
 }
 
 /// What some records speak on, each topic at the earliest time.
@@ -144,7 +144,7 @@ pub fn listened(
     let mut all = Listened { topics: Topics::new(), open_from, latest: Time::MIN, is_unwatched: false };
     let mut own_lives = 0;
     for lookup in &judgement.footprint.lookups {
-        let found = lookup.find(history)?;
+        let found = if all.needs_results(lookup) { lookup.find(history)? } else { Found::default() };
         all.lookup(lookup, &found);
         if let (Lookup::Revisions { pick: Pick::Turns, .. }, Some(last)) = (lookup, found.revisions.last()) {
             own_lives += usize::from(last.key == *name);
@@ -180,6 +180,15 @@ impl Listened {
     fn to(&mut self, topic: Topic, until: Time) {
         let (code, second) = entry(topic, if until >= self.open_from { Time::MAX } else { until });
         self.topics.entry(code).and_modify(|latest| *latest = second.max(*latest)).or_insert(second);
+    }
+
+    /// The others are costly to repeat, and what they give is no later than their span or their life's last turn.
+    fn needs_results(&self, lookup: &Lookup) -> bool {
+        match lookup {
+            Lookup::Lives(_) | Lookup::Revisions { pick: Pick::Turns, .. } => true,
+            Lookup::Requests(filter) => filter.span.to >= self.open_from && !is_sample(filter),
+            Lookup::Revisions { .. } | Lookup::RequestedKeys(_) | Lookup::Logs { .. } => false,
+        }
     }
 
     fn lookup(&mut self, lookup: &Lookup, found: &Found) {
@@ -229,6 +238,9 @@ impl Listened {
             ["delete"] | ["deletecollection"] | ["delete", "deletecollection"] => Sort::Deletes,
             _ => Sort::Any,
         };
+        if filter.span.to < self.open_from {
+            self.latest = self.latest.max(filter.span.to);
+        }
         let last = found.last().filter(|_| filter.limit == Some(Limit::First(found.len())));
         self.to(Topic::Requests(field, sort), last.map_or(filter.span.to, |last| last.received));
     }

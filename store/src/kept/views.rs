@@ -1,11 +1,13 @@
 //! The kept verdicts as rows, for people who open the file in `sqlite3` and for metrics.
 
-use kinquest_model::answer::{Actor, Finding};
+use kinquest_model::answer::{Actor, Finding, Severity};
 use kinquest_model::{Conclusion, group_of};
 
 use crate::db::{Db, Value, values};
 use crate::error::Result;
 use crate::projection::Dictionary;
+
+const LONGEST_NOTE: usize = 120;
 
 pub const NAMES: [&str; 4] = ["deletions", "finalizers", "findings", "kept"];
 
@@ -57,6 +59,14 @@ pub fn create(db: &mut Db) -> Result<()> {
 /// [`Finding::id`] as the integer that the tables hold.
 pub fn id_of(finding: &Finding) -> i64 {
     u64::from_str_radix(&finding.id(), 16).unwrap_or_default().cast_signed()
+}
+
+/// Nearly every pod that goes has a note on why, and in full those would be a quarter of all that is kept.
+fn abridged(finding: &Finding) -> String {
+    match finding.summary.char_indices().nth(LONGEST_NOTE).filter(|_| finding.severity == Severity::Info) {
+        Some((end, _)) => format!("{}…", &finding.summary[..end]),
+        None => finding.summary.clone(),
+    }
 }
 
 /// Replaces the rows of some names, each given by its id and its text.
@@ -116,7 +126,7 @@ pub fn replace(db: &mut Db, names: &[(i64, &str, &[Conclusion])]) -> Result<()> 
                     it.to,
                     subject.uid.as_ref(),
                     other(&subject.name),
-                    &it.summary,
+                    &abridged(it),
                     it.ended_by.as_ref(),
                     group_of(&subject.api_version),
                     &subject.kind,

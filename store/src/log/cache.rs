@@ -7,17 +7,18 @@ use std::sync::{Arc, OnceLock};
 
 use kinquest_model::redact::Redactor;
 use kinquest_model::{LogLine, Record, Request, Revision};
-use lru::LruCache;
 use parking_lot::Mutex;
 
 use super::block::Stored;
 use super::frame::Frame;
+use super::weighed::Weighed;
 use crate::db::Db;
 use crate::error::{Error, Result};
 
 const BLOCK_BYTES: usize = 8 << 20;
 /// More than the largest block, because a scan in order of time goes round all of a block's frames.
 const FRAME_BYTES: usize = 24 << 20;
+const REDACTED_BYTES: usize = 8 << 20;
 
 /// The replies of the `deletecollection`s that are kept decoded. The latest is kept whatever its size.
 const SWEEP_BYTES: usize = 16 << 20;
@@ -43,8 +44,9 @@ struct Held {
     /// By their last record.
     blocks: BTreeMap<u64, Arc<Stored>>,
     block_bytes: usize,
-    frames: LruCache<FrameKey, Arc<Frame>>,
-    frame_bytes: usize,
+    frames: Weighed<FrameKey, Arc<Frame>>,
+    /// Redacting costs more than decoding, and neighbouring verdicts read the same records.
+    redacted: Weighed<u64, Record>,
     sweeps: LruCache<u64, Arc<Sweep>>,
     sweep_bytes: usize,
 }
@@ -57,7 +59,7 @@ impl Default for Cache {
                 blocks: BTreeMap::new(),
                 block_bytes: 0,
                 frames,
-                frame_bytes: 0,
+                redacted,
                 sweeps,
                 sweep_bytes: 0,
             }),
@@ -78,39 +80,27 @@ impl Cache {
         if let Some(sweep) = self.sweep(seq) {
             return Ok(sweep.request.clone().into());
         }
-        let mut record = self.unredacted(db, seq)?;
-        self.1.get().inspect(|redactor| redactor.record(&mut record));
-        if let Record::Request(request) = &record
-            && request.verb == "deletecollection"
-            && request.response_body.is_some()
-        {
-            self.keep_sweep(seq, Sweep { request: (**request).clone(), victims: OnceLock::new() });
+        let Some(redactor) = self.1.get() else { return self.unredacted(db, seq) };
+        if let Some(record) = self.0.lock().redacted.get(&seq) {
+            return Ok(record);
         }
+        let (mut record, bytes) = self.decoded(db, seq)?;
+        redactor.record(&mut record);
+        self.0.lock().redacted.put(seq, record.clone(), bytes + size_of::<Request>());
         Ok(record)
-    }
-
-    fn sweep(&self, seq: u64) -> Option<Arc<Sweep>> {
-        self.0.lock().sweeps.get(&seq).cloned()
-    }
-
-    fn keep_sweep(&self, seq: u64, sweep: Sweep) {
-        let (mut held, bytes) = (self.0.lock(), sweep.bytes());
-        if held.sweeps.put(seq, Arc::new(sweep)).is_none() {
-            held.sweep_bytes += bytes;
-        }
-        while held.sweep_bytes > SWEEP_BYTES
-            && held.sweeps.len() > 1
-            && let Some((_, oldest)) = held.sweeps.pop_lru()
-        {
-            held.sweep_bytes -= oldest.bytes();
-        }
     }
 
     /// As it was stored, for what shows no text of it.
     pub fn unredacted(&self, db: &mut Db, seq: u64) -> Result<Record> {
+        Ok(self.decoded(db, seq)?.0)
+    }
+
+    /// With the length of its JSON.
+    fn decoded(&self, db: &mut Db, seq: u64) -> Result<(Record, usize)> {
         let stored = self.block(db, seq)?;
         let frame = self.frame(&stored, stored.frame_of(seq)?)?;
-        frame.line(seq).ok_or_else(|| stored.incomplete())?.trusted_record()
+        let line = frame.line(seq).ok_or_else(|| stored.incomplete())?;
+        Ok((line.trusted_record()?, line.json.len()))
     }
 
     /// Part 0 is a revision that was logged itself; later parts are what a request's reply shows.
@@ -166,19 +156,10 @@ impl Cache {
     fn frame(&self, stored: &Stored, number: u8) -> Result<Arc<Frame>> {
         let key = (stored.block.first, stored.block.last, number);
         if let Some(frame) = self.0.lock().frames.get(&key) {
-            return Ok(frame.clone());
+            return Ok(frame);
         }
         let frame = Arc::new(stored.frame(number)?);
-        let mut held = self.0.lock();
-        if held.frames.put(key, frame.clone()).is_none() {
-            held.frame_bytes += frame.bytes();
-        }
-        while held.frame_bytes > FRAME_BYTES
-            && held.frames.len() > 1
-            && let Some((_, oldest)) = held.frames.pop_lru()
-        {
-            held.frame_bytes -= oldest.bytes();
-        }
+        self.0.lock().frames.put(key, frame.clone(), frame.bytes());
         Ok(frame)
     }
 }

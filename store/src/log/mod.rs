@@ -7,6 +7,7 @@ mod block;
 mod cache;
 mod chain;
 mod frame;
+mod weighed;
 
 use std::time::Duration;
 
@@ -15,6 +16,7 @@ pub use cache::Cache;
 pub use chain::{Hash, Head, digest};
 pub use frame::{Line, MAX_RECORD_BYTES};
 use kinquest_model::{Span, Time};
+pub use weighed::Weighed;
 
 use crate::db::{Db, Row, values};
 use crate::error::{Error, Result};
