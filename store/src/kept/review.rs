@@ -28,8 +28,10 @@ const SAMPLED: Duration = Duration::from_secs(120);
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Urgency {
     Terminating,
-    /// It changed itself, or something did that an open verdict on it read.
+    /// It changed itself, or something did that the verdict on its stall read.
     Changed,
+    /// It went, and so gives up the place that it had while it was Terminating.
+    Gone,
     Touched,
     Swept,
 }
@@ -182,9 +184,14 @@ impl News {
             self.sample(revision.time);
         }
         if is_turn {
-            self.spoken.turn(revision, &revisions::revisions(db, cache, &revision.uid, Pick::Turns)?);
-            let is_stamped = revision.shape().is_some_and(|shape| shape.deadline.is_some());
-            self.change(&revision.key, if is_stamped { Urgency::Terminating } else { Urgency::Changed });
+            let turns = revisions::revisions(db, cache, &revision.uid, Pick::Turns)?;
+            self.spoken.turn(revision, &turns);
+            let urgency = match turns.last().unwrap_or(revision) {
+                last if last.change == Change::Deleted => Urgency::Gone,
+                last if last.shape().is_some_and(|shape| shape.deadline.is_some()) => Urgency::Terminating,
+                _ => Urgency::Changed,
+            };
+            self.change(&revision.key, urgency);
             self.sample(revision.time);
         }
         Ok(())
@@ -193,7 +200,7 @@ impl News {
     fn request(&mut self, db: &mut Db, request: &Request, after: u64) -> Result<()> {
         self.spoken.request(request);
         if ["create", "delete"].contains(&&*request.verb) {
-            self.change(&request.key, Urgency::Changed);
+            self.change(&request.key, Urgency::Touched);
             self.sample(request.received);
         }
         let (resource, level) = (&request.key.resource, code(&LEVELS, request.level));

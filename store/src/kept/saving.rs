@@ -24,7 +24,9 @@ const HAS_LIVES: &str = "k.name <> '' AND (EXISTS (SELECT 1 FROM lives WHERE key
 /// A name keeps the place in the queue that it first had.
 fn marked(urgency: &str, position: &str) -> String {
     format!(
-        "position = iif(urgency IS NULL, {position}, position), urgency = min(coalesce(urgency, {urgency}), {urgency})"
+        "position = iif(urgency IS NULL, {position}, position),
+         urgency = iif({urgency} = {gone}, {gone}, min(coalesce(urgency, {urgency}), {urgency}))",
+        gone = Urgency::Gone as i64
     )
 }
 
@@ -57,7 +59,7 @@ pub fn mark(db: &mut Db, review: Review) -> Result<()> {
         db.script("DELETE FROM kept_skews; DELETE FROM kept_ambient")?;
     }
     mark_names(db, changed.into_iter(), position)?;
-    let urgency = format!("iif(expires IS NULL, {}, {})", Urgency::Touched as i64, Urgency::Changed as i64);
+    let urgency = format!("iif(stuck = 0, {}, {})", Urgency::Touched as i64, Urgency::Changed as i64);
     db.bulk(
         &format!("UPDATE kept_names SET {} FROM {{rows}} WHERE id = column1", marked(&urgency, "column2")),
         &Vec::from_iter(touched.into_iter().map(|id| values![id, position])),

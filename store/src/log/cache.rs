@@ -47,22 +47,15 @@ struct Held {
     frames: Weighed<FrameKey, Arc<Frame>>,
     /// Redacting costs more than decoding, and neighbouring verdicts read the same records.
     redacted: Weighed<u64, Record>,
-    sweeps: LruCache<u64, Arc<Sweep>>,
-    sweep_bytes: usize,
+    sweeps: Weighed<u64, Arc<Sweep>>,
 }
 
 impl Default for Cache {
     fn default() -> Cache {
-        let (frames, sweeps) = (LruCache::unbounded(), LruCache::unbounded());
+        let (frames, redacted) = (Weighed::new(FRAME_BYTES), Weighed::new(REDACTED_BYTES));
+        let sweeps = Weighed::new(SWEEP_BYTES);
         Cache(
-            Mutex::new(Held {
-                blocks: BTreeMap::new(),
-                block_bytes: 0,
-                frames,
-                redacted,
-                sweeps,
-                sweep_bytes: 0,
-            }),
+            Mutex::new(Held { blocks: BTreeMap::new(), block_bytes: 0, frames, redacted, sweeps }),
             OnceLock::new(),
         )
     }
@@ -71,15 +64,31 @@ impl Default for Cache {
 impl Cache {
     pub fn redact(&self) {
         self.1.get_or_init(Redactor::keyless);
-        let mut held = self.0.lock();
-        held.sweeps.clear();
-        held.sweep_bytes = 0;
+        self.0.lock().sweeps = Weighed::new(SWEEP_BYTES);
     }
 
     pub fn record(&self, db: &mut Db, seq: u64) -> Result<Record> {
         if let Some(sweep) = self.sweep(seq) {
             return Ok(sweep.request.clone().into());
         }
+        let record = self.as_shown(db, seq)?;
+        if let Record::Request(request) = &record
+            && request.verb == "deletecollection"
+            && request.response_body.is_some()
+        {
+            let sweep = Sweep { request: (**request).clone(), victims: OnceLock::new() };
+            let bytes = sweep.bytes();
+            self.0.lock().sweeps.put(seq, Arc::new(sweep), bytes);
+        }
+        Ok(record)
+    }
+
+    fn sweep(&self, seq: u64) -> Option<Arc<Sweep>> {
+        self.0.lock().sweeps.get(&seq)
+    }
+
+    /// Redacted, if this cache is to do that.
+    fn as_shown(&self, db: &mut Db, seq: u64) -> Result<Record> {
         let Some(redactor) = self.1.get() else { return self.unredacted(db, seq) };
         if let Some(record) = self.0.lock().redacted.get(&seq) {
             return Ok(record);
