@@ -60,8 +60,11 @@ fn diagnose(case: &Case, life: &Rc<Life>, stall: &Stall, finalizer: &str) -> Opt
         return None;
     }
     let health = case.vitals.of(&handler, idle.to.min(stall.moment));
-    // An account that is only suspected must have been heard from while the object waited.
-    let is_heard_since = health.last_request.as_ref().is_some_and(|request| request.received > since);
+        // An account that is only suspected must have been heard from while the object waited, or have cleaned up.
+    let cleanup = last_gone.and_then(|child| case.deletions.of(child)?.request.clone());
+    let is_heard_since = health.last_request.as_ref().is_some_and(|request| request.received > since)
+        || cleanup.is_some_and(|request| request.received > asked && request.username() == handler.user);
+
     let was_running = case.vitals.of(&handler, since + case.stall_after).state == HandlerState::Alive;
     if health.state != HandlerState::Alive
         || !was_running
