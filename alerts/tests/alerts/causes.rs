@@ -24,7 +24,8 @@ async fn many_objects_behind_one_missing_operator_are_one_alert_that_ends_with_t
     assert_eq!(gist(opened), "opened handler-gone 30");
     assert_eq!([&opened["deletedBy"], &opened["namespace"], &opened["severity"]], [PERSON, "shop", "error"]);
     let (text, url) = (opened["text"].as_str().unwrap(), opened["url"].as_str().unwrap());
-    for part in ["Shop shop/shop-", "*Cause:*", OTHER_PERSON, "*Deleted:*", PERSON, "*Next:*", "and 25 more"]
+    for part in
+        ["Shop shop/shop-", "*Cause:*", OTHER_PERSON, "*Deleted:*", PERSON, "*Next:*", "and 25 more so far"]
     {
         assert!(text.contains(part), "{part} is not in:\n{text}");
     }

@@ -139,7 +139,8 @@ impl Alert<'_> {
         let setting = Setting::dated(Detail::Folded);
         let (named, _) = setting.fit(self.others, MOST_NAMED);
         let list = Text::joined(named.iter().map(|object| setting.located(object)), ", ");
-        let rest = setting.left_out(self.count.saturating_sub(1 + named.len()));
+        // Objects may still be joining, and no later message says so.
+        let rest = setting.more(self.count.saturating_sub(1 + named.len()), "more so far");
         let all = Text::joined([list, rest], " ");
         match self.is_mixed && self.count > 1 {
             true => {
