@@ -4,6 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::Time;
+use crate::answer::Propagation;
 
 /// How long a wait may last before it is a stall, unless a question says otherwise.
 pub const DEFAULT_STALL_SECONDS: f64 = 120.0;
@@ -143,5 +144,41 @@ question! {
         /// 100 by default.
         pub limit: Option<u32>,
         pub offset: Option<u32>,
+    }
+}
+
+question! {
+    /// About what deleting one object, or several at once, would do.
+    ImpactQuestion {
+        /// `KIND[.GROUP]/NAME`; or with `selector`, a kind alone.
+        pub object: Option<String>,
+        pub namespace: Option<String>,
+        pub uid: Option<String>,
+        /// A label selector.
+        pub selector: Option<String>,
+        /// Several objects, separated by commas: `KIND[.GROUP]/[NAMESPACE/]NAME`, with `%2C` for a comma in a name.
+        pub objects: Option<String>,
+        /// The moment to answer for; by default the end of coverage.
+        pub at: Option<Time>,
+        /// `background` by default, as in kubectl.
+        pub cascade: Option<Propagation>,
+    }
+}
+
+question! {
+    /// About bringing back one deleted object, or several.
+    RestoreQuestion {
+        /// `KIND[.GROUP]/NAME`; or with `selector`, a kind alone.
+        pub object: Option<String>,
+        pub namespace: Option<String>,
+        pub uid: Option<String>,
+        /// A label selector.
+        pub selector: Option<String>,
+        /// Several objects, separated by commas: `KIND[.GROUP]/[NAMESPACE/]NAME`, with `%2C` for a comma in a name.
+        pub objects: Option<String>,
+        /// Takes the life and the state of this moment; by default the last before the deletion.
+        pub at: Option<Time>,
+        /// Also all that went in the same deletion, and what that needs.
+        pub cascade: Option<bool>,
     }
 }

@@ -10,6 +10,7 @@ pub mod demo;
 pub mod export;
 pub mod live;
 mod local;
+pub mod manifests;
 mod naming;
 mod origin;
 mod place;

@@ -63,7 +63,9 @@ impl Local {
             catalogue.extend_from(yaml).context("cannot read the bundle's catalogue")?;
         }
         let Loaded(reader) = Loaded::load(contents.records, contents.manifest.horizon)?;
-        Ok(Local::within(reader, catalogue, Some(contents.manifest.answers_for)))
+        let (extent, is_plain) =
+            (contents.manifest.answers_for, contents.manifest.redactions.anonymized.is_empty());
+        Ok(Local::within(reader, catalogue, Some(if is_plain { extent } else { extent.anonymized() })))
     }
 
     /// The same, for someone who cannot read the store, and so is not to see what an earlier release missed.

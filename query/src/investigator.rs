@@ -4,11 +4,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use kinquest_model::answer::{
-    Blame, Check, Diffs, ErrorKind, Search, Shown, Status, Stuck, Timeline, Tree, Verdict,
+    Blame, Check, Diffs, ErrorKind, Impact, Restore, Search, Shown, Status, Stuck, Timeline, Tree, Verdict,
 };
 use kinquest_model::question::{
-    BlameQuestion, DEFAULT_STALL_SECONDS, DiffQuestion, ObjectQuestion, SearchQuestion, SurveyQuestion,
-    TimelineQuestion,
+    BlameQuestion, DEFAULT_STALL_SECONDS, DiffQuestion, ImpactQuestion, ObjectQuestion, RestoreQuestion,
+    SearchQuestion, SurveyQuestion, TimelineQuestion,
 };
 use kinquest_model::{AnswerError, Answers, History, Time, pin};
 
@@ -87,6 +87,15 @@ impl Answers for Investigator {
 
     fn blame(&self, question: &BlameQuestion) -> Result<Blame, AnswerError> {
         self.ask(question.at, None, |inquiry| answers::blame(inquiry, question))
+    }
+
+    fn impact(&self, question: &ImpactQuestion) -> Result<Impact, AnswerError> {
+        self.ask(question.at, None, |inquiry| answers::impact(inquiry, question))
+    }
+
+    fn restore(&self, question: &RestoreQuestion) -> Result<Restore, AnswerError> {
+        // What is in the way is judged at the end of the record, whichever state is brought back.
+        self.ask(None, None, |inquiry| answers::restore(inquiry, question))
     }
 
     fn timeline(&self, question: &TimelineQuestion) -> Result<Timeline, AnswerError> {

@@ -1,8 +1,8 @@
 //! Turns a [`History`](kinquest_model::History) into answers: timelines, attribution, families, wait
 //! chains and rules.
 //!
-//! The layers are `record`, `lives`, `attribution`, `waits`, `rules` and `answers`. Each uses only those
-//! before it.
+//! The layers are `record`, `lives`, `attribution`, `waits`, `rules`, `forecast`, `recovery` and
+//! `answers`. Each uses only those before it.
 
 mod answers;
 mod attribution;
@@ -10,6 +10,7 @@ mod case;
 pub mod catalogue;
 pub mod fields;
 pub mod footprint;
+mod forecast;
 mod inquiry;
 mod investigator;
 mod kept;
@@ -18,6 +19,7 @@ mod memo;
 mod messages;
 pub mod pages;
 mod record;
+mod recovery;
 pub mod rows;
 mod rules;
 mod selector;
@@ -27,4 +29,5 @@ pub use answers::roots::{Root, RootedDeletion, check_choice_of_rules};
 pub use catalogue::Catalogue;
 pub use investigator::Investigator;
 pub use kept::Assessor;
+pub use recovery::withhold;
 pub use selector::Selector;

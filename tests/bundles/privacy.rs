@@ -45,6 +45,25 @@ fn unmasked_keeps_values_and_still_no_secret() {
 }
 
 #[test]
+fn what_a_bundle_hides_is_never_restored_as_a_value() {
+    let scene = Scene::new();
+    let restore = |db, flags: &[&str]| {
+        scene.kinquest.run(&[&["restore", "--db", db], &scene.object()[..], flags].concat())
+    };
+    assert!(restore("kinquest.db", &[]).stdout.contains(VALUES[1]));
+    scene.export("masked.tar.gz", &[]);
+    let answer = restore("masked.tar.gz", &["-o", "json"]).json();
+    assert_eq!(answer["unrecoverable"][0]["keys"][0], "spec.template.spec.containers[0].env[0].value");
+    assert!(answer["manifests"][0].is_null() && !answer.to_string().contains("[masked"), "{answer:#}");
+    let impact = scene.kinquest.ok(&with(&["impact", "--db", "masked.tar.gz"], &scene.object()));
+    assert!(impact.contains("Deployment/ledger") && impact.contains("This bundle holds only"), "{impact}");
+
+    scene.export("anonymized.tar.gz", &["--anonymize"]);
+    let refused = restore("anonymized.tar.gz", &[]);
+    assert!(refused.code == 2 && refused.stderr.contains("aliases"), "{refused:?}");
+}
+
+#[test]
 fn an_anonymized_verdict_still_reads() {
     for flag in ["--anonymize", "--anonymize-names"] {
         let scene = Scene::new();

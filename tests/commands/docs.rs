@@ -17,7 +17,10 @@ fn page(name: &str) -> (PathBuf, String) {
 fn transcripts_are_what_the_demo_prints() {
     let kinquest = demo().clone().with_env("COLUMNS", "100");
     let transcript = Regex::new(r"(?s)```console\n\$ ([^\n]+)\n(.*?)```").unwrap();
-    for (path, text) in ["README.md", "docs/investigating.md", "docs/ci.md", "docs/finalizers.md"].map(page) {
+    for (path, text) in
+        ["README.md", "docs/investigating.md", "docs/ci.md", "docs/deleting.md", "docs/finalizers.md"]
+            .map(page)
+    {
         assert!(transcript.is_match(&text), "{}", path.display());
         let updates = std::env::var_os("KINQUEST_UPDATE_DOCS").is_some();
         let current = transcript.replace_all(&text, |found: &Captures| {
@@ -51,8 +54,8 @@ fn the_reference_names_every_command_and_every_flag_for_reading() {
     }
     let flag = Regex::new(r"--[a-z-]+").unwrap();
     for name in [
-        "demo", "why", "timeline", "show", "diff", "blame", "tree", "stuck", "check", "run", "explain",
-        "status",
+        "demo", "why", "timeline", "show", "diff", "blame", "impact", "restore", "tree", "stuck", "check",
+        "run", "explain", "status",
     ] {
         for flag in flag.find_iter(&demo().ok(&[name, "-h"])) {
             assert!(reference.contains(flag.as_str()), "the reference lacks {name} {}", flag.as_str());

@@ -3,7 +3,10 @@
 mod deleters;
 mod diagnoses;
 mod fields;
+mod graph;
+mod impact;
 mod mutator;
+mod restore;
 
 use std::sync::LazyLock;
 

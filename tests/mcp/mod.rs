@@ -75,6 +75,8 @@ fn every_tool_is_listed_read_only_and_answers() {
         ("timeline", secret.clone(), "/entries/0/summary"),
         ("diff", secret.clone(), "/changes/0/fields/0/path"),
         ("blame", secret.clone(), "/fields/0/actor/user"),
+        ("impact", json!({"object": "deploy/storefront", "cascade": "foreground"}), "/deleted/1/reason"),
+        ("restore", json!({"object": "service/storefront-old"}), "/manifests/0/metadata/name"),
         ("search", json!({"text": "catalog-ad"}), "/objects/0/object/name"),
         ("status", json!({}), "/head"),
         ("sql", json!({"query": "SELECT name FROM deletions"}), "/rows/0/name"),
@@ -144,6 +146,11 @@ fn values_are_masked_before_any_tool_can_see_them() {
                 "{flags:?}"
             );
         }
+        let restored = session.answer("restore", about("deployment/ledger"));
+        assert_eq!(restored["manifests"][0].is_object(), is_shown, "{flags:?}");
+        assert!(
+            restored.to_string().contains("canary") == is_shown && !restored.to_string().contains("[masked")
+        );
         let quoted = sql("SELECT message FROM events");
         assert_eq!(quoted.to_string().contains("canary"), is_shown, "{flags:?}");
         let changed = sql("SELECT count(*) AS found FROM changes WHERE new LIKE '%canary%'");

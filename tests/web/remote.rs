@@ -6,7 +6,7 @@ use serde_json::Value;
 use super::demo;
 
 /// With the exit code that each has.
-const QUESTIONS: [(&str, i32); 26] = [
+const QUESTIONS: [(&str, i32); 30] = [
     ("why secret/catalog-admin -n search", 0),
     ("why broker replay -o json", 0),
     ("why site/lisbon -n edge --stall-after 10s -o yaml", 0),
@@ -25,6 +25,10 @@ const QUESTIONS: [(&str, i32); 26] = [
     ("blame deployment/storefront -n shop", 0),
     ("blame secret/catalog-admin -n search --field metadata.finalizers -o json", 0),
     ("blame deployment/storefront -n shop --field spec[", 2),
+    ("impact namespace/shop --cascade foreground -o json", 0),
+    ("impact broker/replay -n queues --fail-on hangs", 1),
+    ("restore service/storefront-old -n shop --cascade", 0),
+    ("restore deployment/storefront -n shop", 2),
     ("tree broker/replay -n queues", 0),
     ("stuck", 0),
     ("stuck -n queues -o json", 0),

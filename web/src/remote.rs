@@ -8,10 +8,11 @@ use std::time::Duration;
 use http::{HeaderMap, StatusCode};
 use kinquest_evidence::ExportQuestion;
 use kinquest_model::answer::{
-    Blame, Check, Diffs, ErrorKind, Search, Shown, Status, Stuck, Timeline, Tree, Verdict,
+    Blame, Check, Diffs, ErrorKind, Impact, Restore, Search, Shown, Status, Stuck, Timeline, Tree, Verdict,
 };
 use kinquest_model::question::{
-    BlameQuestion, DiffQuestion, ObjectQuestion, SearchQuestion, SurveyQuestion, TimelineQuestion,
+    BlameQuestion, DiffQuestion, ImpactQuestion, ObjectQuestion, RestoreQuestion, SearchQuestion,
+    SurveyQuestion, TimelineQuestion,
 };
 use kinquest_model::{AnswerError, Answers};
 use reqwest::blocking::{Client, RequestBuilder};
@@ -153,6 +154,14 @@ impl Answers for Remote {
     fn blame(&self, question: &BlameQuestion) -> Result<Blame, AnswerError> {
         self.ask("blame", question)
     }
+    fn impact(&self, question: &ImpactQuestion) -> Result<Impact, AnswerError> {
+        self.ask("impact", question)
+    }
+
+    fn restore(&self, question: &RestoreQuestion) -> Result<Restore, AnswerError> {
+        self.ask("restore", question)
+    }
+
     fn timeline(&self, question: &TimelineQuestion) -> Result<Timeline, AnswerError> {
         self.ask("timeline", question)
     }

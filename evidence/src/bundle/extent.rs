@@ -6,11 +6,12 @@
 use std::sync::Arc;
 
 use kinquest_model::answer::{
-    Blame, Check, Confidence, Diffs, ErrorKind, Finding, Origin, Search, Shown, Status, Stuck, Timeline,
-    Tree, Verdict, Via,
+    Blame, Check, Confidence, Diffs, ErrorKind, Finding, Impact, Origin, Restore, Search, Shown, Status,
+    Stuck, Timeline, Tree, Verdict, Via,
 };
 use kinquest_model::question::{
-    BlameQuestion, DiffQuestion, ObjectQuestion, SearchQuestion, SurveyQuestion, TimelineQuestion,
+    BlameQuestion, DiffQuestion, ImpactQuestion, ObjectQuestion, RestoreQuestion, SearchQuestion,
+    SurveyQuestion, TimelineQuestion,
 };
 use kinquest_model::{AnswerError, Answers, History, Ref, Time, shell_word};
 use kinquest_query::Investigator;
@@ -22,7 +23,14 @@ use crate::report::{about, diff_question};
 /// The objects whose evidence a bundle holds in full.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(transparent)]
-pub struct Extent(pub(crate) Vec<Life>);
+pub struct Extent(pub(crate) Vec<Life>, #[serde(skip)] Bodies);
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+enum Bodies {
+    #[default]
+    AsRecorded,
+    Anonymized,
+}
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Life {
@@ -39,6 +47,11 @@ impl Life {
 }
 
 impl Extent {
+    /// The same, where aliases stand for the objects' names and values.
+    pub fn anonymized(self) -> Extent {
+        Extent(self.0, Bodies::Anonymized)
+    }
+
     fn includes(&self, object: &Ref) -> bool {
         self.0.contains(&Life::of(object))
     }
@@ -166,6 +179,29 @@ impl Answers for Limited {
         self.caution(&blame.object, &mut blame.notes);
         blame.notes.extend((blame.truncated && since > question.since).then(|| INCOMPLETE.into()));
         Ok(blame)
+    }
+
+    fn impact(&self, question: &ImpactQuestion) -> Result<Impact, AnswerError> {
+        let mut impact = self.found(self.investigator.impact(question))?;
+        // Another owner, another binding or a running handler may be among what is missing.
+        let foreseen = [&mut impact.hangs, &mut impact.lost, &mut impact.broken, &mut impact.recreated];
+        foreseen.into_iter().flatten().for_each(|it| it.confidence = it.confidence.min(Confidence::Inferred));
+        impact.notes.push(PARTIAL.into());
+        Ok(impact)
+    }
+
+    fn restore(&self, question: &RestoreQuestion) -> Result<Restore, AnswerError> {
+        if self.extent.1 == Bodies::Anonymized {
+            let message =
+                "this bundle is anonymized, so its objects hold aliases in place of names and values";
+            return Err(AnswerError::new(ErrorKind::Invalid, message).hint("ask the store that it is from"));
+        }
+        let mut restore = self.found(self.investigator.restore(question))?;
+        for restored in &restore.restored {
+            self.caution(&restored.object, &mut restore.notes);
+        }
+        restore.notes.push(PARTIAL.into());
+        Ok(restore)
     }
 
     fn timeline(&self, question: &TimelineQuestion) -> Result<Timeline, AnswerError> {

@@ -4,10 +4,12 @@ use std::ops::Deref;
 use std::sync::Arc;
 
 use kinquest_model::answer::{
-    Blame, Check, Clock, Diffs, Entry, EntryKind, Fact, Search, Shown, Status, Stuck, Timeline, Tree, Verdict,
+    Blame, Check, Clock, Diffs, Entry, EntryKind, Fact, Impact, Restore, Search, Shown, Status, Stuck,
+    Timeline, Tree, Verdict,
 };
 use kinquest_model::question::{
-    BlameQuestion, DiffQuestion, ObjectQuestion, SearchQuestion, SurveyQuestion, TimelineQuestion,
+    BlameQuestion, DiffQuestion, ImpactQuestion, ObjectQuestion, RestoreQuestion, SearchQuestion,
+    SurveyQuestion, TimelineQuestion,
 };
 use kinquest_model::{AnswerError, Answers, Ref, say};
 use serde::Serialize;
@@ -115,6 +117,31 @@ impl<A: Deref<Target: Answers> + Send + Sync> Answers for Masked<A> {
         self.finish(blame, |walk, blame| {
             walk.state_of(&blame.object, &mut blame.body);
             walk.blamed_fields(blame);
+        })
+    }
+
+    fn impact(&self, question: &ImpactQuestion) -> Result<Impact, AnswerError> {
+        let impact = self.inner.impact(question)?;
+        self.study(impact.hangs.iter().flat_map(|hang| hang.because.iter().chain([&hang.object])))?;
+        self.finish(impact, |walk, impact| {
+            let clock = Clock::of(&impact.coverage);
+            // Only these quote the cluster or show a field's value.
+            impact.hangs.iter_mut().chain(&mut impact.unjudged).for_each(|it| walk.effect(it, clock));
+        })
+    }
+
+    fn restore(&self, question: &RestoreQuestion) -> Result<Restore, AnswerError> {
+        self.finish(self.inner.restore(question)?, |walk, restore| {
+            // Twice, as one manifest may repeat a value of a later one.
+            for _ in 0..2 {
+                let whole = restore.restored.iter().map(|it| &it.object).zip(&mut restore.manifests);
+                let others = restore
+                    .unrecoverable
+                    .iter_mut()
+                    .filter_map(|it| Some((&it.object, it.incomplete.as_mut()?)));
+                whole.chain(others).for_each(|(object, manifest)| walk.state_of(object, manifest));
+            }
+            kinquest_query::withhold(restore);
         })
     }
 

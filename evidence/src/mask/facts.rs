@@ -1,6 +1,6 @@
 //! Masks the facts of an answer, and makes its sentences again from them.
 
-use kinquest_model::answer::{Cause, Clock, Entry, Fact, FieldChange, Finding, Statement};
+use kinquest_model::answer::{Cause, Clock, Effect, Entry, Fact, FieldChange, Finding, Statement};
 use kinquest_model::{Json, ObjectKey, say};
 use serde_json::{Value, json};
 
@@ -21,6 +21,12 @@ impl Walk<'_> {
         cause.change.iter_mut().flat_map(|change| &mut change.fields).for_each(|field| self.change(field));
         if self.statement(&mut cause.statement) {
             cause.summary = cause.statement.text(clock);
+        }
+    }
+
+    pub fn effect(&mut self, effect: &mut Effect, clock: Clock) {
+        if self.statement(&mut effect.statement) {
+            effect.reason = effect.statement.text(clock);
         }
     }
 

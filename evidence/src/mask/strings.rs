@@ -3,7 +3,9 @@
 use std::collections::HashSet;
 use std::sync::LazyLock;
 
-use kinquest_model::answer::{Blame, Check, Diffs, ErrorKind, Shown, Status, Stuck, Timeline, Tree, Verdict};
+use kinquest_model::answer::{
+    Blame, Check, Diffs, ErrorKind, Impact, Shown, Status, Stuck, Timeline, Tree, Verdict,
+};
 use kinquest_model::{AnswerError, Time};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -12,7 +14,7 @@ use serde_json::Value;
 use super::Walk;
 
 /// Parts of objects, which are masked by their place in the object.
-const OF_OBJECTS: [&str; 4] = ["body", "before", "after", "value"];
+const OF_OBJECTS: [&str; 6] = ["body", "before", "after", "value", "manifests", "incomplete"];
 /// Places in an object. One is the asker's own text, and masking that would confirm a guess.
 const PLACES: [&str; 2] = ["pointer", "field"];
 /// These show in any case, so a sentence or a command may repeat them.
@@ -22,7 +24,7 @@ const NAMES: [&str; 10] =
 /// The words of the answers' closed sets. A variable may have one for its value.
 static WORDS: LazyLock<HashSet<String>> = LazyLock::new(|| {
     let mut schema =
-        schemars::schema_for!((Verdict, Shown, Tree, Diffs, Blame, Timeline, Stuck, Check, Status))
+        schemars::schema_for!((Verdict, Shown, Tree, Diffs, Blame, Impact, Timeline, Stuck, Check, Status))
             .to_value();
     let mut words = HashSet::new();
     each_string("", &mut schema, &mut |key, word| {

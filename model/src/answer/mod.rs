@@ -34,6 +34,7 @@ macro_rules! words {
 mod blame;
 mod cause;
 mod evidence;
+mod impact;
 mod object;
 mod statement;
 mod survey;
@@ -44,6 +45,7 @@ mod wording;
 pub use blame::*;
 pub use cause::*;
 pub use evidence::*;
+pub use impact::*;
 pub use object::*;
 pub use statement::*;
 pub use survey::*;
@@ -53,7 +55,8 @@ pub use wording::*;
 
 use crate::HistoryError;
 use crate::question::{
-    BlameQuestion, DiffQuestion, ObjectQuestion, SearchQuestion, SurveyQuestion, TimelineQuestion,
+    BlameQuestion, DiffQuestion, ImpactQuestion, ObjectQuestion, RestoreQuestion, SearchQuestion,
+    SurveyQuestion, TimelineQuestion,
 };
 
 /// A store, a bundle, a live snapshot and a remote server differ only in how this is opened. Calls block.
@@ -70,6 +73,14 @@ pub trait Answers: Send + Sync {
 
     fn blame(&self, _question: &BlameQuestion) -> Result<Blame, AnswerError> {
         Err(AnswerError::new(ErrorKind::Failed, "this source cannot say who set a field"))
+    }
+
+    fn impact(&self, _question: &ImpactQuestion) -> Result<Impact, AnswerError> {
+        Err(AnswerError::new(ErrorKind::Failed, "this source cannot say what a deletion would do"))
+    }
+
+    fn restore(&self, _question: &RestoreQuestion) -> Result<Restore, AnswerError> {
+        Err(AnswerError::new(ErrorKind::Failed, "this source cannot bring objects back"))
     }
 }
 

@@ -65,6 +65,12 @@ pub fn is_hash(value: &str) -> bool {
     key_id(value).is_some()
 }
 
+/// Whether a hash stands anywhere in a text.
+pub fn holds_hash(text: &str) -> bool {
+    let length = PREFIX.len() + (ID_BYTES + DIGEST_BYTES) * 2 + 1;
+    text.match_indices(PREFIX).any(|(start, _)| text.get(start..start + length).is_some_and(is_hash))
+}
+
 /// Whether both values are hashes and their keys differ, so that nobody knows if the secret changed.
 pub fn under_different_keys(a: &str, b: &str) -> bool {
     key_id(a).zip(key_id(b)).is_some_and(|(a, b)| a != b)

@@ -19,7 +19,7 @@ use std::sync::Arc;
 
 pub use command::{mask_command, names_a_credential};
 pub use embedded::is_message;
-pub use key::{Key, ShortKey, is_hash, under_different_keys};
+pub use key::{Key, ShortKey, holds_hash, is_hash, under_different_keys};
 pub use path::{InvalidPath, SecretPath};
 pub use text::{MASK, is_stand_in, mask, mask_prose};
 

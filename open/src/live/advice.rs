@@ -1,7 +1,7 @@
 //! Fits answers to someone who has a cluster and no recording.
 
 use kinquest_collector::cloud::{self, Advice};
-use kinquest_model::answer::{Clock, ErrorKind, Finding, Risk, Step, Verdict};
+use kinquest_model::answer::{Clock, ErrorKind, Finding, Impact, Risk, Step, Verdict};
 use kinquest_model::question::ObjectQuestion;
 use kinquest_model::{AnswerError, History, LifeFilter};
 
@@ -29,6 +29,14 @@ impl Opened {
         if self.snapshot.is_some() {
             finding.steps = finding.steps.drain(..).filter_map(without_a_store).collect();
             finding.next = finding.steps.iter().map(|step| step.text(clock)).collect();
+        }
+    }
+
+    /// The same for the steps before a deletion.
+    pub fn adapt_impact(&self, impact: &mut Impact) {
+        if self.snapshot.is_some() {
+            impact.steps = impact.steps.drain(..).filter_map(without_a_store).collect();
+            impact.next = impact.steps.iter().map(|step| step.text(Clock::of(&impact.coverage))).collect();
         }
     }
 

@@ -106,7 +106,7 @@ pub(crate) fn steps_and_last_resorts(setting: Setting, finding: &Finding) -> [Ve
     })
 }
 
-fn step(setting: Setting, step: &Step) -> Text {
+pub(crate) fn step(setting: Setting, step: &Step) -> Text {
     let tone = if step.risk >= Risk::Loss { Tone::Warning } else { Tone::Plain };
     let advice = Text::said(&step.statement, setting.clock).toned(tone);
     // The command that forces a finalizer off should not be the easiest to paste.

@@ -3,6 +3,7 @@
 mod actor;
 pub(crate) mod cause;
 mod coverage;
+pub(crate) mod effects;
 mod evidence;
 mod fields;
 pub(crate) mod finding;

@@ -95,6 +95,21 @@ impl Rbac {
         found
     }
 
+    /// The bindings that let a user do one of `verbs` to an object at a moment, each with its role. A role that
+    /// was never recorded is taken to allow it.
+    pub fn grants(&self, user: &str, verbs: &[&str], key: &ObjectKey, at: Time) -> Vec<Vec<Rc<Life>>> {
+        let mut bindings = self.bindings_of(user, Some(&key.namespace));
+        bindings.retain(|it| it.exists_at(at) && subjects(it, at).iter().any(|subject| subject == user));
+        let allows = |role: &Rc<Life>| {
+            role.exists_at(at) && grant(&self.lives.body_at(role, at), verbs, &key.resource, "").is_some()
+        };
+        let granting = |binding: Rc<Life>| {
+            let role = self.role_of(&binding, at).filter(|role| !role.turns.is_empty());
+            role.as_ref().is_none_or(allows).then(|| [binding].into_iter().chain(role).collect())
+        };
+        bindings.into_iter().filter_map(granting).collect()
+    }
+
     /// The service accounts outside Kubernetes' own that may update an object.
     pub fn updaters(&self, key: &ObjectKey, at: Time) -> Updaters {
         // Many objects ask about one moment or nearly so, and each must get the same answer whoever asked first.

@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use kinquest_model::{LifeFilter, Limit, Link, Request, RequestFilter, Span, Time};
 
-use crate::catalogue::{Catalogue, Releases, SyncTool, Tracking};
-use crate::lives::{Life, Lives};
+use crate::catalogue::{Applier, Catalogue, Releases, SyncTool, Tracking};
+use crate::lives::{Life, Lives, Turn};
 use crate::record::{Chronicle, Reading, SLOW_DELIVERY, USUAL_DELIVERY};
 
 /// How many records of releases are read.
@@ -71,6 +71,47 @@ impl Trackers {
         });
         found.retain(|other| other.born <= at && **other != *life);
         found.last().filter(|last| found.iter().all(|other| other.key == last.key)).cloned()
+    }
+
+    /// The tool that applies objects for a life, and how it treats them.
+    pub fn applier(&self, life: &Life) -> Option<(&SyncTool, &Applier)> {
+        let is_its = |it: &&Applier| self.record.kinds().typed(&it.kind).contains(&&life.key.resource);
+        self.catalogue.sync_tools().find_map(|tool| Some((tool, tool.appliers.iter().find(is_its)?)))
+    }
+
+    /// What a life's tracking marks name at a moment, whichever tool they are of.
+    pub fn named_by(&self, life: &Life, at: Time) -> Vec<Rc<Life>> {
+        let trackings = self.catalogue.sync_tools().flat_map(|tool| &tool.tracking);
+        trackings.filter_map(|tracking| self.marked(life, tracking, at)).collect()
+    }
+
+    /// The namespace and the name of the release that a life is a part or a record of.
+    pub fn release_of<'a>(&self, life: &'a Life) -> Option<(&'a str, &'a str)> {
+        self.catalogue.releases().find_map(|releases| match is_record(life, releases) {
+            true => Some((life.key.namespace.as_str(), mark(life, &releases.name_label)?)),
+            false => mark(life, &releases.namespace_annotation).zip(mark(life, &releases.name_annotation)),
+        })
+    }
+
+    /// While a life's release was being removed, if the life was deleted then.
+    pub fn uninstall_around(&self, life: &Life) -> Option<Span> {
+        let ((namespace, name), deleted) = self.release_of(life).zip(life.deleted())?;
+        let records = self.lives.matching(LifeFilter {
+            link: Some(Link::Label { namespace: namespace.to_owned(), value: name.to_owned() }),
+            alive: Some(Span::instant(deleted).widened(SLOW_DELIVERY)),
+            ..Default::default()
+        });
+        let removal = |record: &Life, releases: &Releases| {
+            let is_removal =
+                |it: &Turn| it.shape.labels.get(&releases.status_label) == Some(&releases.removal_status);
+            let start = record.turns.iter().position(is_removal).filter(|_| is_record(record, releases))?;
+            let end =
+                record.turns[start..].iter().find(|it| !is_removal(it)).map_or(record.until, Turn::time);
+            Some(Span::new(record.turns[start].time(), end).widened(SLOW_DELIVERY))
+        };
+        let own = records.iter().filter(|it| self.release_of(it) == Some((namespace, name)));
+        own.flat_map(|record| self.catalogue.releases().filter_map(move |releases| removal(record, releases)))
+            .find(|span| span.contains(deleted))
     }
 
     /// Whether a life is a tool's record of a release.

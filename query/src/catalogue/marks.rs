@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde::Deserialize;
+use serde_json::Value;
 
 use crate::fields::field_path;
 
@@ -50,6 +51,18 @@ pub struct Mark {
 }
 
 impl Mark {
+    /// Whether an object has it. Its value may be one of several that commas separate.
+    pub(crate) fn is_on(&self, body: &Value) -> bool {
+        let found = match (&self.annotation, &self.label, &self.field) {
+            (Some(key), ..) => &body["metadata"]["annotations"][key],
+            (_, Some(key), _) => &body["metadata"]["labels"][key],
+            (.., path) => path.iter().flat_map(|it| it.split('.')).fold(body, |value, field| &value[field]),
+        };
+        let text = found.as_str().map_or_else(|| found.to_string(), str::to_owned);
+        let is_wanted = |wanted: &String| text.split(',').any(|it| it.trim().eq_ignore_ascii_case(wanted));
+        !found.is_null() && self.value.as_ref().map_or(text != "false", is_wanted)
+    }
+
     /// As `diff` writes it; `None` unless it names exactly one place.
     pub(crate) fn path(&self) -> Option<String> {
         match (&self.annotation, &self.label, &self.field) {
@@ -97,4 +110,22 @@ pub struct Releases {
     pub name_annotation: String,
     pub namespace_annotation: String,
     pub hook_annotation: String,
+}
+
+/// What a sync tool does with the objects that it applied for an Application, a Kustomization or the like.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+pub struct Applier {
+    /// `KIND.GROUP`.
+    pub kind: String,
+    /// The finalizer under which it deletes them, with `*` for any text.
+    pub finalizer: String,
+    /// If there are any, it deletes them only with one of these.
+    pub deletes_if: Vec<Mark>,
+    /// With one of these it lets go at once, and deletes nothing.
+    pub deletes_unless: Vec<Mark>,
+    /// It leaves an object that has one of these.
+    pub spares: Vec<Mark>,
+    /// With one of these, it makes again what somebody deleted.
+    pub heals_if: Vec<Mark>,
 }

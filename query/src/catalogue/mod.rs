@@ -7,7 +7,7 @@ use std::sync::{Arc, LazyLock};
 use serde::Deserialize;
 use serde_json::Value;
 
-pub use self::marks::{Mark, Releases, Tracking, WaitTie, WaitsOn};
+pub use self::marks::{Applier, Mark, Releases, Tracking, WaitTie, WaitsOn};
 
 const BUILT_IN: [&str; 3] =
     [include_str!("kubernetes.yaml"), include_str!("operators.yaml"), include_str!("sync-tools.yaml")];
@@ -64,6 +64,7 @@ pub struct SyncTool {
     labels: Vec<String>,
     annotations: Vec<String>,
     pub tracking: Vec<Tracking>,
+    pub appliers: Vec<Applier>,
     pub releases: Option<Releases>,
 }
 
@@ -111,8 +112,12 @@ impl Catalogue {
         self.finalizer(finalizer).is_some_and(|entry| entry.platform)
     }
 
+    pub(crate) fn sync_tools(&self) -> impl Iterator<Item = &SyncTool> {
+        self.layers.iter().rev().flat_map(|layer| &layer.sync_tools)
+    }
+
     pub(crate) fn releases(&self) -> impl Iterator<Item = &Releases> {
-        self.layers.iter().rev().flat_map(|layer| &layer.sync_tools).filter_map(|tool| tool.releases.as_ref())
+        self.sync_tools().filter_map(|tool| tool.releases.as_ref())
     }
 
     /// The entry for a field of an object of an API group that tells its controller to leave it alone.
@@ -128,7 +133,7 @@ impl Catalogue {
     /// The tool that sent a request. An account says more than a user agent, since one tool may embed another.
     pub fn sync_tool(&self, user: &str, user_agent: &str) -> Option<&SyncTool> {
         let any = |patterns: &[String], text| patterns.iter().any(|pattern| wildcard_matches(pattern, text));
-        let tools = || self.layers.iter().rev().flat_map(|layer| &layer.sync_tools);
+        let tools = || self.sync_tools();
         tools()
             .find(|tool| any(&tool.accounts, user))
             .or_else(|| tools().find(|tool| any(&tool.user_agents, user_agent)))

@@ -19,6 +19,14 @@ syncTools:
         kind: Application.argoproj.io
         namespaceSeparator: _
         revisionFields: [status.sync.revision]
+    appliers:
+      - kind: Application.argoproj.io
+        finalizer: resources-finalizer.argocd.argoproj.io*
+        spares:
+          - {annotation: argocd.argoproj.io/sync-options, value: Delete=false}
+          - {annotation: helm.sh/resource-policy, value: keep}
+          - {field: kind, value: CustomResourceDefinition}
+        healsIf: [{field: spec.syncPolicy.automated.selfHeal}]
   - name: Flux
     accounts: ["system:serviceaccount:*:*kustomize-controller*", "system:serviceaccount:*:*helm-controller*"]
     userAgents: ["kustomize-controller/*", "helm-controller/*"]
@@ -32,6 +40,26 @@ syncTools:
         namespaceKey: kustomize.toolkit.fluxcd.io/namespace
         kind: Kustomization.kustomize.toolkit.fluxcd.io
         revisionFields: [status.lastAttemptedRevision, status.lastAppliedRevision]
+    appliers:
+      - kind: Kustomization.kustomize.toolkit.fluxcd.io
+        finalizer: finalizers.fluxcd.io
+        deletesIf:
+          - {field: spec.prune}
+          - {field: spec.deletionPolicy, value: Delete}
+          - {field: spec.deletionPolicy, value: WaitForTermination}
+        deletesUnless: [{field: spec.suspend}, {field: spec.deletionPolicy, value: Orphan}]
+        spares:
+          - {annotation: kustomize.toolkit.fluxcd.io/prune, value: disabled}
+          - {label: kustomize.toolkit.fluxcd.io/prune, value: disabled}
+          - {annotation: kustomize.toolkit.fluxcd.io/reconcile, value: disabled}
+        healsIf: [{field: spec.interval}]
+      - kind: HelmRelease.helm.toolkit.fluxcd.io
+        finalizer: finalizers.fluxcd.io
+        deletesUnless: [{field: spec.suspend}]
+        spares:
+          - {annotation: helm.sh/resource-policy, value: keep}
+          - {field: kind, value: CustomResourceDefinition}
+        healsIf: [{field: spec.driftDetection.mode, value: enabled}]
   - name: Helm
     userAgents: ["Helm/*"]
     annotations: [meta.helm.sh/release-name, helm.sh/hook]

@@ -1,13 +1,12 @@
 //! The handler of a stalled finalizer was deleted or scaled to zero, or dropped the finalizer at an upgrade.
 
-use std::collections::HashSet;
 use std::rc::Rc;
 
-use kinquest_model::answer::{Confidence, Fact, Mechanism, Severity, Step};
+use kinquest_model::answer::{Confidence, Fact, Mechanism, Severity};
 use kinquest_model::{LifeFilter, Link, Pick, Span, Time, say};
 
-use super::parts::{Draft, Loss, Role, Rule, advice, is_need, retired};
-use crate::attribution::{Absence, Health, Hop, LONGEST_ROUND, Suspect, fewer_replicas};
+use super::parts::{Draft, Loss, Role, Rule, advice, retired};
+use crate::attribution::{Absence, Health, Hop, Suspect, fewer_replicas};
 use crate::case::Case;
 use crate::lives::{Life, cite};
 use crate::waits::Stall;
@@ -103,7 +102,7 @@ fn next_to_hang(
 fn absent(case: &Case, handler: &Suspect, health: &Health, absence: &Absence, at: Time) -> Option<Loss> {
     let user = Fact::user(&handler.user);
     let (evidence, remedy) = match (absence, &health.workload) {
-        (Absence::Deleted, Some(workload)) => (Vec::new(), reinstall(case, handler, workload)),
+        (Absence::Deleted, Some(workload)) => (Vec::new(), advice::reinstall(case, handler, workload)),
         (Absence::ScaledToZero(deed), Some(workload)) => {
             let state = case
                 .record
@@ -135,39 +134,6 @@ fn absent(case: &Case, handler: &Suspect, health: &Health, absence: &Absence, at
     };
     let confidence = if health.workload.is_some() { Confidence::Correlated } else { Confidence::Inferred };
     Some(Loss { clause: health.phrase(&case.deletions), evidence, remedy, confidence })
-}
-
-/// A workload is no use without the account, the roles and the settings that went with it.
-fn reinstall(case: &Case, handler: &Suspect, workload: &Life) -> Step {
-    let bindings = case.rbac.bindings_of(&handler.user, None);
-    let roles: Vec<_> = bindings.iter().filter_map(|binding| case.rbac.role_of(binding, Time::MAX)).collect();
-    let needs = workload
-        .shape()
-        .references
-        .iter()
-        .filter(|it| is_need(it))
-        .flat_map(|it| case.ties.targets(workload, it));
-    let mut seen = HashSet::new();
-    let mut lost: Vec<_> = needs.chain(bindings).chain(roles).collect();
-    lost.retain(|it| {
-        it.gone.is_some()
-            && it.span().overlaps(Span::new(workload.until - LONGEST_ROUND, Time::MAX))
-            && advice::made_again(case, it).is_none()
-            && seen.insert(it.key.clone())
-    });
-    let with = (!lost.is_empty())
-        .then(|| say!(", with what went too ({})", Fact::list(lost.iter().map(|it| &it.object))));
-    let place = (!advice::can_restore(case, workload))
-        .then(|| say!(", in another namespace if its own is still being deleted"));
-    advice::mend(
-        say!(
-            "install {} again from its chart or manifests{}{}, and let it finish its cleanup",
-            &workload.object,
-            with,
-            place
-        ),
-        None,
-    )
 }
 
 const PAGE: &str = r"# handler-gone

@@ -2,13 +2,13 @@
 
 use std::rc::Rc;
 
-use kinquest_model::answer::{Confidence, Fact, FieldChange, Mechanism, Severity};
+use kinquest_model::answer::{Confidence, Fact, FieldChange, Severity};
 use kinquest_model::{Span, Time, say};
 
-use super::parts::{Draft, Refusal, Role, Rule, advice, pause_on};
+use super::parts::{Draft, Refusal, Role, Rule, advice, pause_over};
 use crate::attribution::Hop;
 use crate::case::Case;
-use crate::lives::{Life, Said, cite_state, has_any, share_a_domain};
+use crate::lives::{Life, Said, cite_state, has_any};
 use crate::waits::Stall;
 
 pub const RULE: Rule =
@@ -22,28 +22,8 @@ fn check(case: &Case, life: &Rc<Life>) -> Vec<Draft> {
     Vec::from_iter(stall.moments().into_iter().find_map(|at| diagnose(case, life, &stall, finalizer, at)))
 }
 
-/// The object, and the objects of its own project above it or named by it, each with how it bears on the object.
-fn overseers(case: &Case, life: &Rc<Life>, at: Time) -> Vec<(Rc<Life>, Mechanism)> {
-    let owners = case.ties.owners(life, at);
-    let above = owners.iter().flat_map(|owner| case.ties.owners(owner, at)).collect::<Vec<_>>();
-    let references = life.shape_at(at).references.iter().flat_map(|it| case.ties.targets(life, it));
-    let bare = case
-        .mentions
-        .bare_references(life)
-        .into_iter()
-        .flat_map(|(_, key)| case.lives.namesakes(&key).to_vec());
-    let owners = owners.into_iter().chain(above).map(|it| (it, Mechanism::Owner));
-    let named = references
-        .chain(bare)
-        .chain(case.ties.label_parents(life))
-        .filter(|it| share_a_domain(&it.key.resource.group, &life.key.resource.group));
-    let others = owners.chain(named.map(|it| (it, Mechanism::Reference))).filter(|(it, _)| it.exists_at(at));
-    [(life.clone(), Mechanism::Symptom)].into_iter().chain(others).collect()
-}
-
 fn diagnose(case: &Case, life: &Rc<Life>, stall: &Stall, finalizer: &String, at: Time) -> Option<Draft> {
-    let (pause, mechanism) =
-        overseers(case, life, at).iter().find_map(|(other, tie)| Some((pause_on(case, other, at)?, *tie)))?;
+    let (pause, mechanism) = pause_over(case, life, at)?;
     let said = case.remarks.since_stamp(life, at);
     let speaks_of_it = |said: &&Said| {
         has_any(&format!("{} {}", said.remark.reason, said.remark.message), &["paus", "suspend"])

@@ -97,6 +97,6 @@ exist, which is `info`.
 
 ## What to do
 
-- Create the object again. `kinquest show` has its last state, without Secret values.
+- Create the object again. `kinquest restore` writes its manifest, without Secret values.
 - Look for `create-hit-terminating` on the same name, which says why the replacement failed.
 ";

@@ -200,7 +200,7 @@ snapshot shows only that it does not exist, which is `info`.
 
 ## What to do
 
-- Create the missing object again, unless its namespace is terminating. `kinquest show` has its last state,
+- Create the missing object again, unless its namespace is terminating. `kinquest restore` writes its manifest,
   without Secret values.
 - In the controller, delete a prerequisite last, or guard it with a finalizer while anything refers to it.
 ";

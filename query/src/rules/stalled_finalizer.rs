@@ -3,8 +3,7 @@
 use std::rc::Rc;
 
 use kinquest_model::answer::{CitationKind, Confidence, Fact, Mechanism, Severity, State, Statement, Step};
-use kinquest_model::{Span, say, shell_word};
-use serde_json::json;
+use kinquest_model::{Span, say};
 
 use super::parts::{Draft, Role, Rule, advice, data_fate};
 use crate::attribution::Hop;
@@ -223,13 +222,7 @@ fn steps(case: &Case, life: &Life, stall: &Stall, chain: &Chain, has_failed: boo
 /// The pod may be all that keeps a deleted claim's data.
 fn releasing_a_claim(case: &Case, wait: &Wait) -> Vec<Step> {
     let (pod, fate) = (&wait.on.object, data_fate(case, &wait.waiter));
-    let save = fate.as_ref().and_then(|it| it.savable.as_ref()).map(|volume| {
-        let patch = json!({"spec": {"persistentVolumeReclaimPolicy": "Retain"}}).to_string();
-        advice::mend(
-            say!("to keep the data, retain its volume first"),
-            format!("kubectl patch {} -p {}", volume.object.arguments(), shell_word(&patch)),
-        )
-    });
+    let save = fate.as_ref().and_then(|it| it.savable.as_deref()).map(advice::retain);
     let stop = match fate.and_then(|it| it.is_lost) {
         Some(false) => say!(
             "whatever {} is doing stops with it, but no data goes with the claim, which is released once that pod has been stopped",

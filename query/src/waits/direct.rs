@@ -39,7 +39,7 @@ pub fn awaits_kubelet(life: &Life, at: Time) -> bool {
 pub struct Waits {
     catalogue: Arc<Catalogue>,
     ties: Rc<Ties>,
-    operators: Rc<OperatorWaits>,
+    pub operators: Rc<OperatorWaits>,
     direct: Memo<(LifeId, Time), Rc<[Wait]>>,
 }
 
@@ -54,7 +54,7 @@ impl Waits {
             return Rc::from([]);
         }
         self.direct.get(&(life.id.clone(), at), || {
-            let wait = |Awaited { on, reason, confidence, is_guess },
+            let wait = |Awaited { on, reason, confidence, is_guess, .. },
                         finalizer: Option<&String>,
                         is_for_service| Wait {
                 waiter: life.clone(),
@@ -144,7 +144,7 @@ impl Waits {
     }
 
     /// The APIServices that fail discovery, and the CRDs whose conversion webhook keeps a Namespace from being emptied.
-    fn failing_apis(&self, namespace: &Life, at: Time) -> Vec<Awaited> {
+    pub fn failing_apis(&self, namespace: &Life, at: Time) -> Vec<Awaited> {
         let lives = &self.ties.lives;
         let mut failing = Vec::new();
         // Only an APIService with a backing Service can be unavailable.

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use kinquest_model::answer::{Confidence, Statement};
-use kinquest_model::{Request, Span, say};
+use kinquest_model::{Request, Span, Time, say};
 
 use crate::attribution::{Deletions, Handlers};
 use crate::catalogue::{Catalogue, WaitTie, WaitsOn};
@@ -27,11 +27,13 @@ pub struct Awaited {
     pub confidence: Confidence,
     /// Nothing but its reference suggests the wait.
     pub is_guess: bool,
+    /// How it is tied to the object that waits, where an operator's finalizer waits for a neighbour.
+    pub tie: Option<WaitTie>,
 }
 
 impl Awaited {
     pub fn new(on: Rc<Life>, reason: Statement, confidence: Confidence) -> Awaited {
-        Awaited { on, reason, confidence, is_guess: false }
+        Awaited { on, reason, confidence, is_guess: false, tie: None }
     }
 }
 
@@ -63,7 +65,7 @@ fn is_evictable(pod: &Life) -> bool {
 
 impl Neighbour {
     fn awaited(&self, reason: Statement, confidence: Confidence) -> Awaited {
-        Awaited::new(self.life.clone(), reason, confidence)
+        Awaited { tie: Some(self.tie), ..Awaited::new(self.life.clone(), reason, confidence) }
     }
 
     fn relation(&self) -> Statement {
@@ -117,11 +119,7 @@ impl OperatorWaits {
             let span = Span::new(stamped.whole_second(), life.until.max(stamped));
             let near = self.neighbours(life, span);
             let known = self.catalogue.finalizer(finalizer).and_then(|entry| entry.waits_on.as_ref());
-            let listed = near
-                .iter()
-                .filter(|it| known.is_some_and(|all| all.iter().any(|wanted| it.fits(life, wanted))));
-            let mut found: Vec<_> =
-                listed.map(|it| it.awaited(it.relation(), Confidence::Correlated)).collect();
+            let mut found = self.catalogued(life, finalizer, &near);
             found.extend(near.iter().filter_map(|it| self.acted_on(life, finalizer, it, span)));
             let said = self.remarks.since_stamp(life, span.to);
             found.extend(self.named(life, &near, &said, span));
@@ -155,6 +153,22 @@ impl OperatorWaits {
             found.retain(|it| seen.insert(it.on.id.clone()));
             found.into()
         })
+    }
+
+    /// What it would wait for if the object were stamped at a moment: all that needs no deed to show it.
+    pub fn foreseen(&self, life: &Life, finalizer: &str, at: Time) -> Vec<Awaited> {
+        let near = self.neighbours(life, Span::instant(at));
+        let mut found = self.catalogued(life, finalizer, &near);
+        found.extend(self.awaited_before(life, finalizer, &near));
+        let mut seen = HashSet::from([life.id.clone()]);
+        found.retain(|it| it.on.exists_at(at) && seen.insert(it.on.id.clone()));
+        found
+    }
+
+    fn catalogued(&self, life: &Life, finalizer: &str, near: &[Neighbour]) -> Vec<Awaited> {
+        let known = self.catalogue.finalizer(finalizer).and_then(|entry| entry.waits_on.as_ref());
+        let listed = near.iter().filter(|it| known.into_iter().flatten().any(|wanted| it.fits(life, wanted)));
+        listed.map(|it| it.awaited(it.relation(), Confidence::Correlated)).collect()
     }
 
     fn neighbours(&self, life: &Life, span: Span) -> Vec<Neighbour> {

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 /// Each module may use those before it.
-const ORDER: [&str; 18] = [
+const ORDER: [&str; 20] = [
     "footprint",
     "memo",
     "selector",
@@ -18,6 +18,8 @@ const ORDER: [&str; 18] = [
     "case",
     "inquiry",
     "rules",
+    "forecast",
+    "recovery",
     "pages",
     "answers",
     "kept",

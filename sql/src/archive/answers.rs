@@ -3,10 +3,11 @@
 use std::sync::Arc;
 
 use kinquest_model::answer::{
-    Blame, Check, Diffs, ErrorKind, Search, Shown, Status, Stuck, Timeline, Tree, Verdict,
+    Blame, Check, Diffs, ErrorKind, Impact, Restore, Search, Shown, Status, Stuck, Timeline, Tree, Verdict,
 };
 use kinquest_model::question::{
-    BlameQuestion, DiffQuestion, ObjectQuestion, SearchQuestion, SurveyQuestion, TimelineQuestion,
+    BlameQuestion, DiffQuestion, ImpactQuestion, ObjectQuestion, RestoreQuestion, SearchQuestion,
+    SurveyQuestion, TimelineQuestion,
 };
 use kinquest_model::{AnswerError, Answers, Time};
 use kinquest_store::Reader;
@@ -86,6 +87,14 @@ impl Answers for Investigation {
 
     fn blame(&self, question: &BlameQuestion) -> Result<Blame> {
         self.about(question.at, |store| store.answers.blame(question))
+    }
+
+    fn impact(&self, question: &ImpactQuestion) -> Result<Impact> {
+        self.during(question.at, |store| store.answers.impact(question))
+    }
+
+    fn restore(&self, question: &RestoreQuestion) -> Result<Restore> {
+        self.about(question.at, |store| store.answers.restore(question))
     }
 
     fn timeline(&self, question: &TimelineQuestion) -> Result<Timeline> {

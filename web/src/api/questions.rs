@@ -9,7 +9,8 @@ use axum::routing::{MethodRouter, get};
 use kinquest_evidence::ExportQuestion;
 use kinquest_model::answer::{Search, Status};
 use kinquest_model::question::{
-    BlameQuestion, DiffQuestion, ObjectQuestion, SearchQuestion, SurveyQuestion, TimelineQuestion,
+    BlameQuestion, DiffQuestion, ImpactQuestion, ObjectQuestion, RestoreQuestion, SearchQuestion,
+    SurveyQuestion, TimelineQuestion,
 };
 use kinquest_model::{AnswerError, Answers};
 use schemars::JsonSchema;
@@ -32,6 +33,10 @@ pub(super) fn add(api: &mut Api) {
     api.paged("tree", "An object's family at a time", |a, q| a.tree(q));
     api.paged("diff", "What changed in an object, and by whom", |a, q| a.diff(q));
     api.whole("blame", "Who last set each field of an object, or one field's history", |a, q| a.blame(q));
+    api.whole("impact", "What deleting an object would do; it deletes nothing", |a, q| a.impact(q));
+    api.whole("restore", "Manifests that bring back what was deleted; it applies nothing", |a, q| {
+        a.restore(q)
+    });
     api.paged("timeline", "What happened to a family, or what one identity did", |a, q| a.timeline(q));
     api.paged("stuck", "What hangs, grouped by cause", |a, q| a.stuck(q));
     api.paged("check", "All findings", |a, q| a.check(q));
@@ -94,8 +99,13 @@ async fn search(
 
 pub(super) trait Question: DeserializeOwned + JsonSchema + Send + 'static {
     /// Within what a server is willing to work out.
-    fn bounded(self) -> Result<Self, HttpError>;
+    fn bounded(self) -> Result<Self, HttpError> {
+        Ok(self)
+    }
 }
+
+impl Question for ImpactQuestion {}
+impl Question for RestoreQuestion {}
 
 macro_rules! bounded_by {
     ($field:ident, $bound:ident: $($question:ty),*) => {$(

@@ -8,8 +8,12 @@ const LONGEST_TEXT: usize = 4000;
 /// Lists in order of time, of which the end matters most. All others have what matters most first.
 const CHRONICLES: [&str; 3] = ["entries", "changes", "remarks"];
 
+pub(super) fn fits(answer: &Value) -> bool {
+    size(answer) <= MOST_BYTES
+}
+
 pub(super) fn fit(mut answer: Value) -> Value {
-    if size(&answer) <= MOST_BYTES {
+    if fits(&answer) {
         return answer;
     }
     let (mut left_out, is_history) = (Map::new(), answer["field"].is_string());

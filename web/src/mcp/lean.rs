@@ -1,12 +1,14 @@
 //! Takes out of a result what it tells twice, such as the facts and steps behind its sentences.
 
-use kinquest_model::answer::Blame;
+use kinquest_model::answer::{Blame, Restore};
 use serde_json::{Value, json};
 
+use super::bound::fits;
+
 /// A field, and the one beside it that says the same.
-const TOLD: [(&str, &str); 2] = [("statement", "summary"), ("steps", "next")];
+const TOLD: [(&str, &str); 3] = [("statement", "summary"), ("statement", "reason"), ("steps", "next")];
 /// What these hold is the cluster's, whatever its fields are called.
-const DATA: [&str; 5] = ["rows", "body", "before", "after", "value"];
+const DATA: [&str; 7] = ["rows", "manifests", "incomplete", "body", "before", "after", "value"];
 
 pub(super) fn drop_repeats(value: &mut Value) {
     match value {
@@ -60,4 +62,16 @@ mod tests {
         drop_repeats(&mut result);
         assert_eq!(result, json!({"findings": [lean], "fields": [{"after": whole}], "rows": [whole]}));
     }
+}
+
+/// A manifest that was cut to fit would still apply, so they come whole or not at all.
+pub(super) fn restore(mut restore: Restore) -> Restore {
+    if !fits(&json!(restore)) {
+        restore.manifests.clear();
+        restore.unrecoverable.iter_mut().for_each(|it| it.incomplete = None);
+        restore
+            .notes
+            .insert(0, "The manifests are too large to show; `kinquest restore` prints them.".into());
+    }
+    restore
 }

@@ -7,7 +7,8 @@ use std::sync::Arc;
 
 use kinquest_model::answer::ErrorKind;
 use kinquest_model::question::{
-    BlameQuestion, DiffQuestion, ObjectQuestion, SearchQuestion, SurveyQuestion, TimelineQuestion,
+    BlameQuestion, DiffQuestion, ImpactQuestion, ObjectQuestion, RestoreQuestion, SearchQuestion,
+    SurveyQuestion, TimelineQuestion,
 };
 use kinquest_model::{AnswerError, Answers};
 use rmcp::handler::server::wrapper::Parameters;
@@ -144,6 +145,20 @@ impl Mcp {
     async fn blame(&self, Parameters(question): Parameters<BlameQuestion>) -> CallToolResult {
         let question = BlameQuestion { limit: bounded(question.limit), ..question };
         self.call(move |tools| tools.answers.blame(&question).map(lean::blame)).await
+    }
+
+    /// What deleting an object would do, without deleting it: what goes with it, what would hang, what is lost
+    /// for good, what is left broken and what comes back. Ask this before advising a deletion.
+    #[tool(annotations(read_only_hint = true, open_world_hint = false))]
+    async fn impact(&self, Parameters(question): Parameters<ImpactQuestion>) -> CallToolResult {
+        self.call(move |tools| tools.answers.impact(&question)).await
+    }
+
+    /// Manifests that bring back a deleted object, in an order that applies; it applies nothing. One that has a
+    /// hidden value is under `unrecoverable` instead. Heed `warnings` and `next`.
+    #[tool(annotations(read_only_hint = true, open_world_hint = false))]
+    async fn restore(&self, Parameters(question): Parameters<RestoreQuestion>) -> CallToolResult {
+        self.call(move |tools| tools.answers.restore(&question).map(lean::restore)).await
     }
 
     /// Finds objects by part of a name, a kind, a namespace or labels, deleted ones too.

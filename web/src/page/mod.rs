@@ -4,6 +4,7 @@ mod activity;
 mod address;
 mod assets;
 mod console;
+mod deletion;
 mod entry;
 mod explorer;
 mod form;
@@ -57,6 +58,8 @@ pub(crate) fn private_routes() -> Router<Shared> {
         .route("/object", get(object::verdict))
         .route("/state", get(object::state))
         .route("/blame", get(object::blame))
+        .route("/impact", get(deletion::impact))
+        .route("/restore", get(deletion::restore))
         .route("/actor", get(activity::actor))
         .route("/timeline", get(activity::everything))
         .route("/sql", get(console::console))

@@ -46,12 +46,17 @@ impl Object<'_> {
         worst.filter(|worst| *worst > Severity::Info).map_or(self.verdict.state.as_str(), Severity::as_str)
     }
 
+    /// Without `at`, which there would pick an earlier state.
+    fn restore(&self) -> Address {
+        self.frame.about("/restore", &self.verdict.object).without(&["at"])
+    }
+
     fn export(&self) -> Address {
         self.frame.naming(self.frame.export(), &self.verdict.object)
     }
 }
 
-fn question(frame: &Frame) -> ObjectQuestion {
+pub(super) fn question(frame: &Frame) -> ObjectQuestion {
     ObjectQuestion {
         object: frame.address.text("object"),
         namespace: frame.address.text("namespace"),

@@ -21,7 +21,7 @@ fn every_question_and_answer_crosses_the_wire_unchanged() {
             assert_eq!(asked[0], asked[1], stringify!($method));
         )*};
     }
-    same!(why, show, tree, diff, blame, timeline, stuck, check, search);
+    same!(why, show, tree, diff, blame, impact, restore, timeline, stuck, check, search);
     assert_eq!(remote.status(), local.status());
     assert_eq!(remote.reference(), local.reference());
 
@@ -114,7 +114,7 @@ fn the_openapi_document_describes_routes_that_answer_and_refers_only_to_itself()
     found.iter().for_each(|target| assert!(document.pointer(&target[1..]).is_some(), "{target}"));
 
     let paths = document["paths"].as_object().unwrap();
-    assert_eq!(paths.len(), 13);
+    assert_eq!(paths.len(), 15);
     paths
         .keys()
         .for_each(|path| assert_eq!(status(served.get(&format!("{path}?query=rows"))), 200, "{path}"));

@@ -62,7 +62,7 @@ fn status(request: RequestBuilder) -> u16 {
 }
 
 /// Every view, with every optional part that the stand-in can fill.
-const VIEWS: [&str; 14] = [
+const VIEWS: [&str; 16] = [
     "/",
     "/findings",
     "/search?text=x",
@@ -71,6 +71,8 @@ const VIEWS: [&str; 14] = [
     "/object?uid=u&part=lanes",
     "/object?uid=u&part=list",
     "/state?uid=u",
+    "/impact?uid=u&cascade=orphan",
+    "/restore?uid=u&cascade=true",
     "/blame?uid=u",
     "/blame?uid=u&field=spec",
     "/actor?user=%3Cmarkup%20a%3D%22b%22%20c%3D%27d%27%3E%E2%80%AE",

@@ -100,6 +100,14 @@ impl Answers for StandIn {
             ..blame
         })
     }
+    fn impact(&self, question: &ImpactQuestion) -> Result<Impact, AnswerError> {
+        self.answer(question)
+    }
+
+    fn restore(&self, question: &RestoreQuestion) -> Result<Restore, AnswerError> {
+        self.answer(question)
+    }
+
     fn timeline(&self, question: &TimelineQuestion) -> Result<Timeline, AnswerError> {
         let mut timeline: Timeline = self.answer(question)?;
         timeline.entries[0].kind = EntryKind::Changed;

@@ -1,14 +1,15 @@
 //! Next steps and phrases that several rules share. A step must be possible now, and say first what it can lose.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::rc::Rc;
 
 use kinquest_model::answer::{Citation, Fact, Risk, Statement, Step};
-use kinquest_model::{Ref, Request, say, shell_word};
+use kinquest_model::{Ref, Request, Span, Time, say, shell_word};
 use serde_json::json;
 
 use super::data::data_fate;
-use crate::attribution::when_deleted;
+use super::needs::is_need;
+use crate::attribution::{Deed, LONGEST_ROUND, Suspect, when_deleted};
 use crate::case::Case;
 use crate::lives::{Life, last_holds};
 use crate::record::Reading;
@@ -66,14 +67,25 @@ pub fn made_again(case: &Case, life: &Life) -> Option<Rc<Life>> {
     case.lives.namesakes(&life.key).last().filter(|last| ***last != *life && last.asked.is_none()).cloned()
 }
 
+fn is_in_terminating_namespace(case: &Case, life: &Life) -> bool {
+    let namespace = case.lives.named("namespaces", "", &life.key.namespace, case.record.now());
+    namespace.is_some_and(|namespace| namespace.asked.is_some() && namespace.gone.is_none())
+}
+
+fn restore_command(life: &Life, cascade: bool) -> String {
+    let uid = life.object.uid.as_ref().map(|uid| format!(" --uid {}", shell_word(uid))).unwrap_or_default();
+    format!("kinquest restore {}{uid}{}", life.object.arguments(), if cascade { " --cascade" } else { "" })
+}
+
 /// How to get a deleted object back. There is no such step once it is back, or while it is still there.
 pub fn restore(case: &Case, life: &Life) -> Option<Step> {
     if made_again(case, life).is_some() || life.gone.is_none() {
         return None;
-    } else if !can_restore(case, life) {
-        let statement =
-            say!("{} cannot be created again while its namespace is being deleted or is gone", &life.object);
-        return Some(look(statement, None));
+    } else if is_in_terminating_namespace(case, life) {
+        return Some(look(
+            say!("{} cannot be created again while its namespace is being deleted", &life.object),
+            None,
+        ));
     } else if life.turns.is_empty() {
         return Some(mend(say!("create {} again from its source", &life.object), None));
     }
@@ -82,8 +94,66 @@ pub fn restore(case: &Case, life: &Life) -> Option<Step> {
         "persistentvolumeclaims" => data_fate(case, life).map(|fate| say!(" ({})", fate.statement)),
         _ => None,
     };
-    let command = format!("kinquest show {} --uid {}", life.object.arguments(), shell_word(life.uid()));
-    Some(mend(say!("create {} again{}, from its last state", &life.object, note), command))
+    let needs_namespace = !can_restore(case, life);
+    let with = needs_namespace.then(|| say!(", with its namespace"));
+    let statement = say!("create {} again{}{}, from its last state", &life.object, note, with);
+    Some(mend(statement, restore_command(life, needs_namespace)))
+}
+
+/// A workload is no use without the account, the roles and the settings that went with it.
+pub fn reinstall(case: &Case, handler: &Suspect, workload: &Life) -> Step {
+    let bindings = case.rbac.bindings_of(&handler.user, None);
+    let roles: Vec<_> = bindings.iter().filter_map(|binding| case.rbac.role_of(binding, Time::MAX)).collect();
+    let needs = workload
+        .shape()
+        .references
+        .iter()
+        .filter(|it| is_need(it))
+        .flat_map(|it| case.ties.targets(workload, it));
+    let mut seen = HashSet::new();
+    let mut lost: Vec<_> = needs.chain(bindings).chain(roles).collect();
+    lost.retain(|it| {
+        it.gone.is_some()
+            && it.span().overlaps(Span::new(workload.until - LONGEST_ROUND, Time::MAX))
+            && made_again(case, it).is_none()
+            && seen.insert(it.key.clone())
+    });
+    let with = (!lost.is_empty())
+        .then(|| say!(", with what went too ({})", Fact::list(lost.iter().map(|it| &it.object))));
+    if is_in_terminating_namespace(case, workload) {
+        let statement = say!(
+            "install {} again from its chart or manifests{}, in another namespace since its own is being deleted, and let it finish its cleanup",
+            &workload.object,
+            with
+        );
+        return mend(statement, None);
+    }
+    let statement = say!(
+        "install {} again{}, from its chart or its last state, and let it finish its cleanup",
+        &workload.object,
+        with
+    );
+    let is_alone = lost.is_empty() && can_restore(case, workload);
+    mend(statement, workload.gone.map(|_| restore_command(workload, !is_alone)))
+}
+
+pub fn retain(volume: &Life) -> Step {
+    let patch = json!({"spec": {"persistentVolumeReclaimPolicy": "Retain"}}).to_string();
+    mend(
+        say!("to keep the data, retain its volume first"),
+        format!("kubectl patch {} -p {}", volume.object.arguments(), shell_word(&patch)),
+    )
+}
+
+/// Undoes the change that took an object away from its handler.
+pub fn set_back(deed: &Deed) -> Step {
+    mend(
+        say!(
+            "set {} back until the handler has finished its cleanup",
+            Fact::list(deed.fields.iter().map(|it| &it.path))
+        ),
+        format!("kinquest diff {}", deed.object.arguments()),
+    )
 }
 
 /// The steps that come last, each with what it would leak. There is none for a finalizer that is off.

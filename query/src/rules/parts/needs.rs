@@ -36,7 +36,7 @@ pub fn is_pending(life: &Life) -> bool {
 }
 
 /// What has finished, or has no replicas, starts nothing. What is ready has no more use for what it was made from.
-fn is_done_with(life: &Life, reference: &Reference) -> bool {
+pub fn is_done_with(life: &Life, reference: &Reference) -> bool {
     let (body, status) = (life.body(), &life.body()["status"]);
     let phases = ["phase", "state"].into_iter().filter_map(|it| status[it].as_str()).map(str::to_lowercase);
     let is_ready = holds_true(body, "Ready") || status["ready"] == true;

@@ -2,12 +2,13 @@
 
 use std::rc::Rc;
 
+use kinquest_model::answer::Mechanism;
 use kinquest_model::{Time, shell_word};
 use serde_json::{Value, json};
 
 use super::intent::{last_step, settings};
 use crate::case::Case;
-use crate::lives::{Life, has_any};
+use crate::lives::{Life, has_any, share_a_domain};
 use crate::record::is_built_in;
 
 pub struct Pause {
@@ -65,4 +66,28 @@ pub fn pause_on(case: &Case, life: &Rc<Life>, at: Time) -> Option<Pause> {
         is_pause.then(|| Pause { marked: life.clone(), path, value, is_known: known.is_some() })
     });
     pauses.max_by_key(|pause| pause.is_known)
+}
+
+/// The object, and the objects of its own project above it or named by it, each with how it bears on the object.
+fn overseers(case: &Case, life: &Rc<Life>, at: Time) -> Vec<(Rc<Life>, Mechanism)> {
+    let owners = case.ties.owners(life, at);
+    let above = owners.iter().flat_map(|owner| case.ties.owners(owner, at)).collect::<Vec<_>>();
+    let references = life.shape_at(at).references.iter().flat_map(|it| case.ties.targets(life, it));
+    let bare = case
+        .mentions
+        .bare_references(life)
+        .into_iter()
+        .flat_map(|(_, key)| case.lives.namesakes(&key).to_vec());
+    let owners = owners.into_iter().chain(above).map(|it| (it, Mechanism::Owner));
+    let named = references
+        .chain(bare)
+        .chain(case.ties.label_parents(life))
+        .filter(|it| share_a_domain(&it.key.resource.group, &life.key.resource.group));
+    let others = owners.chain(named.map(|it| (it, Mechanism::Reference))).filter(|(it, _)| it.exists_at(at));
+    [(life.clone(), Mechanism::Symptom)].into_iter().chain(others).collect()
+}
+
+/// The nearest mark that bears on a life, and how the object that has it is tied to that life.
+pub fn pause_over(case: &Case, life: &Rc<Life>, at: Time) -> Option<(Pause, Mechanism)> {
+    overseers(case, life, at).iter().find_map(|(other, tie)| Some((pause_on(case, other, at)?, *tie)))
 }

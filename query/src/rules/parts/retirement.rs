@@ -99,7 +99,7 @@ fn upgrade(case: &Case, workload: &Life, span: Span) -> Option<Upgrade> {
 }
 
 /// The handler gives newer objects of the kind a finalizer that it never used before, and not this one.
-fn renamed(case: &Case, life: &Life, finalizer: &str, handler: &Suspect, since: Span) -> Option<Loss> {
+pub fn renamed(case: &Case, life: &Life, finalizer: &str, handler: &Suspect, since: Span) -> Option<Loss> {
     let kin = case.lives.matching(LifeFilter {
         resource: Some(life.key.resource.clone()),
         limit: Some(SAMPLED),
