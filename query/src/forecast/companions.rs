@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use kinquest_model::answer::Confidence;
-use kinquest_model::{GroupResource, LifeFilter, Span, Time, say};
+use kinquest_model::{GroupResource, LifeFilter, Link, Span, Time, say};
 
 use super::consequence::Consequence;
 use crate::case::Case;
@@ -30,14 +30,18 @@ pub fn contents(case: &Case, life: &Life, at: Time) -> Vec<Rc<Life>> {
 pub fn companions(case: &Case, life: &Life, at: Time, goes: &dyn Fn(&Life) -> bool) -> Vec<Consequence> {
     let (name, namespace) = (&life.key.name, &life.key.namespace);
     let referring = |resource: &str| {
-        let referrers = case.ties.referrers(life, Span::instant(at)).into_iter().map(|(it, _)| it);
-        referrers.filter(|it| it.is(resource)).collect::<Vec<_>>()
+        case.lives.matching(LifeFilter {
+            resource: Some(GroupResource::named(resource)),
+            link: Some(Link::Reference { namespace: namespace.clone(), name: name.clone() }),
+            alive: Some(Span::instant(at)),
+            ..Default::default()
+        })
     };
     let mut confidence = Confidence::Proven;
     let (lives, reason) = match life.key.resource.to_string().as_str() {
         "services" => {
             let mut addresses = referring(ADDRESSES);
-            addresses.retain(|it| it.body()["spec"]["parentRef"]["resource"] == "services");
+            addresses.retain(|it| addressed(case, it, at).as_deref() == Some(life));
             addresses.extend(case.lives.named("endpoints", namespace, name, at));
             (addresses, say!("the API server removes it with {}", &life.object))
         }
@@ -71,6 +75,15 @@ pub fn companions(case: &Case, life: &Life, at: Time, goes: &dyn Fn(&Life) -> bo
         .filter(|it| it.exists_at(at))
         .map(|it| Consequence::new(it, reason.clone(), confidence))
         .collect()
+}
+
+/// The Service that an IPAddress was allocated to.
+pub fn addressed(case: &Case, life: &Life, at: Time) -> Option<Rc<Life>> {
+    let parent = &life.body()["spec"]["parentRef"];
+    let is_a_services = life.is(ADDRESSES) && parent["resource"] == "services";
+    let (namespace, name) =
+        parent["namespace"].as_str().zip(parent["name"].as_str()).filter(|_| is_a_services)?;
+    case.lives.named("services", namespace, name, at)
 }
 
 /// The service account that a Secret holds a token for.

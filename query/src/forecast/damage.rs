@@ -119,7 +119,7 @@ fn lost_secret(sweep: &Sweep, life: &Rc<Life>) -> Option<Consequence> {
         format!("kubectl get {} -o yaml", life.object.arguments()),
     );
     Some(
-        Consequence::new(life, say!("it holds {}, and {}", Fact::list(keys), source), confidence)
+        Consequence::new(life, say!("its values ({}) go with it: {}", Fact::list(keys), source), confidence)
             .remedy(copy),
     )
 }

@@ -12,7 +12,7 @@ use crate::attribution::{Absence, Suspect, is_by_hand};
 use crate::case::Case;
 use crate::lives::{Life, finalizer_manager, last_holds, share_a_domain};
 use crate::record::{Reading, is_built_in};
-use crate::rules::parts::{advice, is_need, pause_over, reassignment, renamed};
+use crate::rules::parts::{account_without_rights, advice, is_need, pause_over, reassignment, renamed};
 
 const UPDATE: &[&str] = &["update", "patch"];
 
@@ -55,7 +55,10 @@ impl Handling<'_> {
         let cleanup = cleanup(case, self.life, self.finalizer, at);
         let failure =
             handler.as_ref().and_then(|it| self.swept_away(it).or_else(|| self.without_rights(it, &cleanup)));
-        match (failure.or_else(|| self.without_prerequisite(&cleanup)), handler) {
+        match (
+            failure.or_else(|| self.without_prerequisite(&cleanup)).or_else(|| self.without_account()),
+            handler,
+        ) {
             (Some(hang), _) => Some(Outlook::Fails(hang)),
             (None, None) => self.without_handler(),
             (None, Some(handler)) => (case.vitals.of(&handler, at).state != HandlerState::Alive).then(|| {
@@ -219,6 +222,18 @@ impl Handling<'_> {
                 Some(Consequence::new(life, statement, Confidence::Inferred).because(&target).remedy(remedy))
             },
         )
+    }
+
+    fn without_account(&self) -> Option<Consequence> {
+        let (user, binding) = account_without_rights(self.sweep.case, self.life, self.sweep.at)?;
+        let statement = say!(
+            "the handler of {} may work as {}, whose last rights went with {}",
+            self.finalizer,
+            Fact::user(&user),
+            &binding.object
+        );
+        let hang = Consequence::new(self.life, statement, Confidence::Inferred);
+        Some(hang.because(&binding).remedy(advice::restore(self.sweep.case, &binding)))
     }
 
     fn without_handler(&self) -> Option<Outlook> {

@@ -6,7 +6,7 @@ use kinquest_model::answer::{Confidence, Fact};
 use kinquest_model::{Time, say};
 
 use super::cleanup::has_mark;
-use super::companions::is_bookkeeping;
+use super::companions::addressed;
 use super::consequence::Consequence;
 use crate::attribution::LONGEST_ROUND;
 use crate::case::Case;
@@ -54,8 +54,7 @@ fn source_of(case: &Case, life: &Rc<Life>, at: Time) -> Option<(Rc<Life>, Confid
             .lives
             .named("services", namespace, name, at)
             .filter(|it| it.body()["spec"]["selector"].is_object()),
-        _ if is_bookkeeping(life) => case.ties.targets(life, life.shape().references.first()?).pop(),
-        _ => None,
+        _ => addressed(case, life, at),
     };
     Some((source?, Confidence::Correlated))
 }

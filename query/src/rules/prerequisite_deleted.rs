@@ -5,12 +5,11 @@ use std::collections::HashSet;
 use std::rc::Rc;
 
 use kinquest_model::answer::{Fact, Mechanism, Severity};
-use kinquest_model::{ObjectKey, Reference, Source, Span, Time, say};
+use kinquest_model::{ObjectKey, Source, Span, Time, say};
 
-use super::parts::{Draft, Role, Rule, advice};
+use super::parts::{ACCOUNT_FIELD, Draft, Role, Rule, account_without_rights, advice};
 use crate::case::Case;
 use crate::lives::{Life, Said, cite_state, has_any, has_owner, sounds_like_absence, words};
-use crate::record::is_built_in;
 use crate::waits::Stall;
 
 pub const RULE: Rule =
@@ -59,19 +58,13 @@ fn check(case: &Case, life: &Rc<Life>) -> Vec<Draft> {
 
 /// A handler that works as an account which the object names is refused in requests that few logs keep.
 fn lost_rights(case: &Case, life: &Life, stall: &Stall, at: Time) -> Option<Draft> {
-    let is_account =
-        |it: &&Reference| it.field == "spec.serviceAccountName" && !is_built_in(&life.key.resource);
-    let account = life.shape_at(at).references.iter().find(is_account)?;
-    let user = format!("system:serviceaccount:{}:{}", life.key.namespace, account.name);
-    let mut bindings = case.rbac.bindings_of(&user, None);
-    bindings.retain(|it| it.span().overlaps(Span::new(life.born, at)));
-    let last = bindings.iter().max_by_key(|it| it.span().to).filter(|it| !it.exists_at(at))?;
+    let (user, last) = &account_without_rights(case, life, at)?;
     let complaint = case.remarks.since_stamp(life, at).into_iter().rfind(|it| it.remark.is_problem);
     let needs = say!(
         "it gave {}, which {} names in {}, its last rights",
-        Fact::user(&user),
+        Fact::user(user),
         &life.object,
-        &account.field
+        ACCOUNT_FIELD
     );
     let statement = say!("{}, but {}", advice::deleted(case, last), needs.clone())
         .and(complaint.as_ref().map(|it| say!("; {}", it.quoted())));

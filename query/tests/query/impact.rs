@@ -124,6 +124,16 @@ fn a_handler_needs_its_rights_and_no_pause() {
 }
 
 #[test]
+fn a_handler_needs_the_rights_of_the_account_that_an_object_names() {
+    let (mut scene, _, database) = operated(json!({"serviceAccountName": "tenant"}));
+    let subjects = json!({"subjects": [{"kind": "ServiceAccount", "name": "tenant"}]});
+    let binding = scene.create(PERSON, scene.ns.object(RBAC, "RoleBinding", "rights").with(subjects));
+    assert_eq!(impact(&scene, &[&database]).hangs, []);
+    scene.delete(PERSON, &binding);
+    assert_says(&impact(&scene, &[&database]).hangs[0].reason, &["shop:tenant", "RoleBinding/rights"]);
+}
+
+#[test]
 fn a_finalizer_of_which_nothing_is_known_is_not_called_a_hang() {
     let (scene, _, database) = operated(json!({}));
     let impact = scene.case(Snapshot).impact(&listing(&[&database])).unwrap();
@@ -169,6 +179,16 @@ fn what_is_left_without_its_service_breaks_and_holds_up_deletions() {
     assert_says(&impact(&scene, &[&service, &database]).hangs[0].reason, &["guard refuses the update"]);
     assert_eq!(impact(&scene, &[&service, &database, &guard]).hangs, []);
     assert_says(&impact(&scene, &[&scene.ns.itself(), &guard]).hangs[0].reason, &["fails discovery"]);
+}
+
+#[test]
+fn a_service_takes_its_endpoints_and_its_address() {
+    let mut scene = Scene::new();
+    let service = scene.create(PERSON, scene.ns.object("v1", "Service", "web"));
+    scene.create(PERSON, scene.ns.object("v1", "Endpoints", "web"));
+    let parent = json!({"spec": {"parentRef": {"resource": "services", "namespace": "shop", "name": "web"}}});
+    scene.create(PERSON, object("networking.k8s.io/v1", "IPAddress", "192.0.2.7").with(parent));
+    assert_eq!(names(&impact(&scene, &[&service]).deleted), ["web", "192.0.2.7", "web"]);
 }
 
 #[test]

@@ -88,12 +88,15 @@ pub fn restore(case: &Case, life: &Life) -> Option<Step> {
         ));
     } else if life.turns.is_empty() {
         return Some(mend(say!("create {} again from its source", &life.object), None));
+    } else if life.is("secrets") {
+        let statement = say!(
+            "create {} again from its source, since its values were never recorded; this lists its keys",
+            &life.object
+        );
+        return Some(mend(statement, restore_command(life, false)));
     }
-    let note = match life.key.resource.resource.as_str() {
-        "secrets" => Some(say!(" (its values were never recorded)")),
-        "persistentvolumeclaims" => data_fate(case, life).map(|fate| say!(" ({})", fate.statement)),
-        _ => None,
-    };
+    let fate = data_fate(case, life).filter(|_| life.is("persistentvolumeclaims"));
+    let note = fate.map(|fate| say!(" ({})", fate.statement));
     let needs_namespace = !can_restore(case, life);
     let with = needs_namespace.then(|| say!(", with its namespace"));
     let statement = say!("create {} again{}{}, from its last state", &life.object, note, with);

@@ -7,6 +7,7 @@ use kinquest_model::{Reference, Span, Time, say};
 
 use crate::case::Case;
 use crate::lives::{Life, has_any, holds_true};
+use crate::record::is_built_in;
 
 /// These name what an object is bound to or about, and it works on without them.
 const NO_NEED: [&str; 6] = [
@@ -17,6 +18,8 @@ const NO_NEED: [&str; 6] = [
     "volumeAttributesClassName",
     "volumeClaimTemplates",
 ];
+
+pub const ACCOUNT_FIELD: &str = "spec.serviceAccountName";
 
 pub struct Need {
     /// Those that cannot start come first.
@@ -94,4 +97,15 @@ pub fn need(case: &Case, target: &Life) -> Option<Need> {
     let from = spans.iter().map(|(from, _)| *from).min()?;
     let ends = spans.into_iter().map(|(_, end)| end).collect::<Option<Vec<_>>>();
     Some(Need { consumers, from, end: ends.and_then(|ends| ends.into_iter().max_by_key(|(end, _)| *end)) })
+}
+
+/// The account that a custom object has its handler work as, and its last binding, once that has gone.
+pub fn account_without_rights(case: &Case, life: &Life, at: Time) -> Option<(String, Rc<Life>)> {
+    let is_account = |it: &&Reference| it.field == ACCOUNT_FIELD && !is_built_in(&life.key.resource);
+    let account = life.shape_at(at).references.iter().find(is_account)?;
+    let user = format!("system:serviceaccount:{}:{}", life.key.namespace, account.name);
+    let mut bindings = case.rbac.bindings_of(&user, None);
+    bindings.retain(|it| it.span().overlaps(Span::new(life.born, at)));
+    let last = bindings.iter().max_by_key(|it| it.span().to).filter(|it| !it.exists_at(at))?;
+    Some((user, last.clone()))
 }
