@@ -5,6 +5,7 @@
 pub mod checkup;
 pub mod collect;
 pub mod import;
+pub mod imported;
 pub mod serving;
 pub mod suite;
 pub mod verdicts;

@@ -1,11 +1,10 @@
 //! Prints answers: as text for people, or as JSON and YAML for programs.
 
 mod following;
-mod imported;
 mod progress;
 
 pub use following::follow;
-pub use imported::imported;
+pub use kinquest_daemon::imported::imported;
 use kinquest_model::AnswerError;
 use kinquest_model::question::ObjectQuestion;
 pub use kinquest_present::terminal::*;

@@ -4,8 +4,8 @@ use std::path::Path;
 
 use kinquest_collector::import::Summary;
 use kinquest_model::{shell_word, spoken};
-
-use super::{MARGIN, Page, counted, period, style};
+use kinquest_present::terminal::{MARGIN, Page, style};
+use kinquest_present::words::{counted, period};
 
 pub fn imported(page: &mut Page, summary: &Summary, db: Option<&Path>) {
     page.put(style::STRONG, &headline(summary)).end().gap();
