@@ -89,9 +89,9 @@ impl Askers {
                 fits.retain(|fit| fit.request.source == Source::Witness || fit.span().overlaps(stamp));
                 fits
             }
-            Asked::Removal { seen } => self
-                .askings
-                .of(life, Span::new(life.born.whole_second().min(seen), seen + self.record.slack(seen))),
+            Asked::Removal { seen } => {
+                self.askings.of(life, Span::new(life.born_second().min(seen), seen + self.record.slack(seen)))
+            }
             Asked::Within(span) => self.askings.of(life, span),
         }
     }

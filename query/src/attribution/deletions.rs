@@ -42,6 +42,8 @@ pub fn via(request: &Request) -> Via {
     match request.platform_part() {
         Some("generic-garbage-collector") => Via::GarbageCollection,
         Some("namespace-controller") => Via::Namespace,
+        // Where the controllers share one identity, only the Namespace's deletes collections.
+        Some("kube-controller-manager") if request.verb == "deletecollection" => Via::Namespace,
         _ if request.is_eviction() => Via::Eviction,
         _ if request.verb == "deletecollection" => Via::DeleteCollection,
         _ => Via::Delete,

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use kinquest_model::{Change, Limit, ObjectKey, Request, RequestFilter, Source, Span, Time};
+use kinquest_model::{Change, Limit, ObjectKey, Pick, Request, RequestFilter, Revision, Source, Span, Time};
 
 use super::life::{Life, LifeId};
 use super::managers::could_have_written;
@@ -96,7 +96,13 @@ impl Creations {
         };
         let namesakes = self.record.summaries(&filter_of(&life.key));
         let mut born: Vec<_> = namesakes.iter().filter(|other| reach.contains(other.born)).collect();
-        born.sort_by_key(|other| (other.born, other.gone.unwrap_or(Time::MAX)));
+        // Their times may be by different clocks, but their versions are in order.
+        born.sort_by_cached_key(|other| {
+            (
+                other.born,
+                self.record.revisions(&other.uid, Pick::At(Time::MIN)).first().map(Revision::position),
+            )
+        });
         let is_in_order = creates.windows(2).all(|pair| pair[0].completed <= pair[1].received);
         let is_seen = || seen_created(life).is_some() || is_whole();
         match born.iter().position(|other| other.uid == life.id) {

@@ -98,6 +98,11 @@ impl Life {
         }
     }
 
+    /// The second in which it was created. A slow watch can put `born` into the next.
+    pub fn born_second(&self) -> Time {
+        self.shape().created.unwrap_or(self.born).min(self.born).whole_second()
+    }
+
     pub fn gone_at(&self) -> Option<Time> {
         self.gone.map(|gone| gone.to)
     }

@@ -99,10 +99,10 @@ impl Life {
         match wanted {
             // The watch is late, so the request may precede what it showed.
             Some(turn) if turn.revision.source == Source::Watch => {
-                self.born.whole_second().max(turn.time() - SLOW_DELIVERY)
+                self.born_second().max(turn.time() - SLOW_DELIVERY)
             }
             Some(turn) => turn.time() - CLOCK_TOLERANCE,
-            None if self.is_birth_known => self.born.whole_second(),
+            None if self.is_birth_known => self.born_second(),
             None => Time::MIN,
         }
     }

@@ -56,11 +56,8 @@ impl Requested {
                 match request.carried_uid().filter(|_| life.object.uid.is_some()) {
                     Some(uid) => uid == life.id,
                     None => {
-                        let from = if life.is_birth_known {
-                            life.born.whole_second()
-                        } else {
-                            life.born - SLOW_DELIVERY
-                        };
+                        let from =
+                            if life.is_birth_known { life.born_second() } else { life.born - SLOW_DELIVERY };
                         from <= request.completed && request.received <= *end
                     }
                 }

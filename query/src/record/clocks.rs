@@ -137,7 +137,11 @@ impl Clocks {
                 .read(|history| history.lives(&LifeFilter { limit: Some(4), ..filter_of(&create.key) }));
             let asked = Span::new(create.received.whole_second(), create.completed);
             match lives.iter().filter(|life| asked.contains(life.born)).collect::<Vec<_>>()[..] {
-                [life] => Some(self.seen_created(life)?.micros() - create.received.micros()),
+                // A revision that the watch showed late is dated by the reply, which says nothing of its clock.
+                [life] => Some(
+                    self.seen_created(life).filter(|seen| *seen != create.completed)?.micros()
+                        - create.received.micros(),
+                ),
                 _ => None,
             }
         });

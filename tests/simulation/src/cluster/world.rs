@@ -54,8 +54,10 @@ pub struct World {
     connections: [usize; Who::COUNT],
     steps: BTreeMap<(Time, usize), Step>,
     planned: usize,
-    /// A controller sends one request at a time for each object, and gives up where it is forbidden.
+    /// A controller sends one request at a time for each object.
     busy: Vec<(Who, Uid)>,
+    /// It gives up on an object for which it may create nothing, until that is deleted.
+    forbidden: Vec<(Who, Uid)>,
 }
 
 impl World {
@@ -77,6 +79,7 @@ impl World {
             steps: BTreeMap::new(),
             planned: 0,
             busy: Vec::new(),
+            forbidden: Vec::new(),
             dice,
         }
     }
@@ -121,7 +124,8 @@ impl World {
         let program = self.distribution.program(call.by);
         let (reply, events) = self.store.handle(&call, read.as_ref().map(|it| &***it), program, now);
         let completed = now + self.dice.millis(0.2, 5.0);
-        if let Some(uid) = task.filter(|_| ![403, 405].contains(&reply.code())) {
+        if let Some(uid) = task {
+            self.forbidden.extend([403, 405].contains(&reply.code()).then_some((call.by, uid)));
             let again = completed + self.dice.millis(0.1, 50.0);
             self.plan(again, Step::Reconcile(call.by, uid));
         }
@@ -159,6 +163,7 @@ impl World {
             return;
         }
         let object = self.store.objects.iter().find(|object| object.uid == uid);
+        let object = object.filter(|object| object.is_stamped() || !self.forbidden.contains(&(who, uid)));
         match object.and_then(|object| wish(who, object, &self.store, self.habits)) {
             Some(call) => self.receive(now, call, self.connections[who as usize], Some(uid)),
             None => self.busy.retain(|task| *task != (who, uid)),
