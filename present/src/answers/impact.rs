@@ -74,7 +74,7 @@ fn branches<'a>(
             first.object.kind == effect.object.kind && first.reason == effect.reason && is_leaf(first)
         };
         match groups.last_mut() {
-            Some((first, others, _)) if !setting.is_wide() && is_alike(*first) && is_leaf(effect) => {
+            Some((first, others, _)) if !setting.is_wide() && is_alike(first) && is_leaf(effect) => {
                 *others += 1
             }
             _ => groups.push((effect, 0, depth)),

@@ -46,6 +46,18 @@ pub(super) fn blame(blame: Blame) -> Value {
     lean
 }
 
+/// A manifest that was cut to fit would still apply, so they come whole or not at all.
+pub(super) fn restore(mut restore: Restore) -> Restore {
+    if !fits(&json!(restore)) {
+        restore.manifests.clear();
+        restore.unrecoverable.iter_mut().for_each(|it| it.incomplete = None);
+        restore
+            .notes
+            .insert(0, "The manifests are too large to show; `kinquest restore` prints them.".into());
+    }
+    restore
+}
+
 #[cfg(test)]
 mod tests {
     use serde_json::json;
@@ -62,16 +74,4 @@ mod tests {
         drop_repeats(&mut result);
         assert_eq!(result, json!({"findings": [lean], "fields": [{"after": whole}], "rows": [whole]}));
     }
-}
-
-/// A manifest that was cut to fit would still apply, so they come whole or not at all.
-pub(super) fn restore(mut restore: Restore) -> Restore {
-    if !fits(&json!(restore)) {
-        restore.manifests.clear();
-        restore.unrecoverable.iter_mut().for_each(|it| it.incomplete = None);
-        restore
-            .notes
-            .insert(0, "The manifests are too large to show; `kinquest restore` prints them.".into());
-    }
-    restore
 }
