@@ -12,6 +12,7 @@ use kinquest_model::{
 use kinquest_query::rows::Visit;
 use kinquest_query::{Assessor, Catalogue, Investigator};
 use kinquest_store::{Keeper, Options, Reader, Retention, Store};
+use kinquest_testkit::objects::{Namespace, Object};
 use rand::rngs::StdRng;
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
@@ -146,7 +147,8 @@ async fn kept_verdicts_equal_those_from_scratch_whatever_happens_to_the_store() 
             late.extend(batch.extract_if(.., |it| matches!(it, Record::Request(_)) && rng.random_bool(0.15)));
             batch.extend(sources.iter().map(|source| heartbeat(*source, end)));
             recording.store.commit(batch.into()).await.unwrap();
-            match rng.random_range(0..16) {
+            // A stride that meets every event within a few seeds.
+            match (seed as usize * 3 + step * 5) % 12 {
                 0..=2 => drop(recording.store.commit(std::mem::take(&mut late).into()).await.unwrap()),
                 3 => {
                     let everything = Retention { max_age: Some(Duration::ZERO), max_bytes: None };
@@ -154,7 +156,9 @@ async fn kept_verdicts_equal_those_from_scratch_whatever_happens_to_the_store() 
                 }
                 4 => recording.stall_after = *[None, Some(Duration::from_secs(15))].choose(&mut rng).unwrap(),
                 5 => {
-                    let entry = format!("finalizers: [{{name: {FINALIZER}, handler: operator {step}}}]");
+                    let entry = format!(
+                        "finalizers: [{{name: {FINALIZER}, handler: operator {step}, waitsFor: a, leaks: b}}]"
+                    );
                     recording.catalogue.extend_from(&entry).unwrap();
                 }
                 6 => recording.store.rebuild().await.unwrap(),
@@ -192,6 +196,9 @@ async fn kept_verdicts_equal_those_from_scratch_whatever_happens_to_the_store() 
 #[tokio::test]
 async fn heartbeats_clock_samples_and_discovery_make_no_other_verdict_stale() {
     let (mut scene, mut recording) = (Scene::new(), Recording::new().await);
+    let lease = Namespace::named("kube-system").lease("apiserver-1");
+    let lease = scene
+        .create("system:apiserver", lease.with_label("apiserver.kubernetes.io/identity", "kube-apiserver"));
     for number in 0..20 {
         let config = scene.create(PERSON, scene.ns.config_map(&format!("c{number}")));
         if number % 2 == 0 {
@@ -214,6 +221,8 @@ async fn heartbeats_clock_samples_and_discovery_make_no_other_verdict_stale() {
     }));
     scene.create(PERSON, scene.ns.config_map("newcomer"));
     assert_eq!(recording.follow(&scene).await, 1);
+    scene.patch("system:apiserver", &lease, json!({"spec": {"renewTime": scene.now}}));
+    assert!(recording.follow(&scene).await <= 2);
     assert!(recording.assert_as_from_scratch("") > 20);
 }
 

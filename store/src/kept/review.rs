@@ -179,7 +179,10 @@ impl News {
     }
 
     fn revision(&mut self, db: &mut Db, cache: &Cache, revision: &Revision, is_turn: bool) -> Result<()> {
-        self.spoken.on(Topic::Revisions(&revision.uid), Time::MIN);
+        self.spoken.on(
+            Topic::Revisions(&revision.uid),
+            if revision.is_prompt() { revision.time } else { Time::MIN },
+        );
         if revision.change == Change::Added {
             self.sample(revision.time);
         }

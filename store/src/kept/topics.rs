@@ -125,6 +125,8 @@ struct Listened {
     topics: Topics,
     /// A lookup that ends after this was cut off by the end of the record, and moves with it.
     open_from: Time,
+    /// How far apart two sources may date one revision.
+    slack: Duration,
     /// Of all that it read.
     latest: Time,
     /// It read an object whose state is known only from lists and requests, as far as those reach.
@@ -140,8 +142,14 @@ pub fn listened(
     reach: Duration,
 ) -> Result<Topics> {
     let skew = judgement.skews.iter().map(|(_, skew)| skew.unsigned_abs()).max().unwrap_or(0);
-    let open_from = now - CURRENT_WITHIN - Duration::from_micros(skew);
-    let mut all = Listened { topics: Topics::new(), open_from, latest: Time::MIN, is_unwatched: false };
+    let slack = CURRENT_WITHIN + Duration::from_micros(skew);
+    let mut all = Listened {
+        topics: Topics::new(),
+        open_from: now - slack,
+        slack,
+        latest: Time::MIN,
+        is_unwatched: false,
+    };
     let mut own_lives = 0;
     for lookup in &judgement.footprint.lookups {
         let found = if all.needs_results(lookup) { lookup.find(history)? } else { Found::default() };
@@ -160,7 +168,7 @@ pub fn listened(
         }
     }
     for lookup in &judgement.footprint.lookups {
-        if let Lookup::Revisions { uid, .. } = lookup {
+        if let Lookup::Revisions { uid, pick: Pick::Turns } = lookup {
             all.topics.remove(&entry(Topic::Turns(uid), Time::MAX).0);
         }
     }
@@ -185,7 +193,7 @@ impl Listened {
     /// The others are costly to repeat, and what they give is no later than their span or their life's last turn.
     fn needs_results(&self, lookup: &Lookup) -> bool {
         match lookup {
-            Lookup::Lives(_) | Lookup::Revisions { pick: Pick::Turns, .. } => true,
+            Lookup::Lives(_) | Lookup::Revisions { pick: Pick::Turns | Pick::At(_), .. } => true,
             Lookup::Requests(filter) => filter.span.to >= self.open_from && !is_sample(filter),
             Lookup::Revisions { .. } | Lookup::RequestedKeys(_) | Lookup::Logs { .. } => false,
         }
@@ -195,7 +203,14 @@ impl Listened {
         match lookup {
             Lookup::Lives(filter) => self.lives(filter),
             Lookup::Revisions { uid, pick } => {
-                self.to(Topic::Revisions(uid), Time::MAX);
+                // A state in the past, as of a Lease, does not change with each renewal. Another source's sighting
+                // of it may be dated somewhat later.
+                let until = match (pick, found.revisions.first()) {
+                    (Pick::At(time), Some(found)) => found.time.max(*time),
+                    (Pick::Within { span, .. }, _) => span.to,
+                    _ => Time::MAX,
+                };
+                self.to(Topic::Revisions(uid), until + self.slack);
                 let is_followed = |it: &Revision| it.source == Source::Watch || it.change == Change::Deleted;
                 self.is_unwatched |= *pick == Pick::Turns && !found.revisions.iter().any(is_followed);
             }
