@@ -116,7 +116,9 @@ pub fn of_deletion(examiner: &Examiner<'_>, case: &Case, life: &Rc<Life>) -> Opt
 /// The first of some faults that names a life, for one that neither hangs nor has its deletion explained.
 pub fn among(diagnoses: &[Diagnosis], life: &Life) -> Option<RootCause> {
     let is_current = |it: &&Diagnosis| {
-        it.is_fault() && it.rule.role != Role::Stall && (it.draft.end.is_none() || life.gone.is_some())
+        // Churn is no reason for a deletion.
+        let is_lasting = it.draft.end.is_none() || (life.gone.is_some() && it.rule.role != Role::Churn);
+        it.is_fault() && it.rule.role != Role::Stall && is_lasting
     };
     let naming = diagnoses.iter().filter(is_current).find(|it| it.draft.objects.contains(&life.object))?;
     let subject = naming.subject();

@@ -30,6 +30,13 @@ pub struct Cascades {
     parents: Memo<LifeId, Parent>,
 }
 
+/// The UIDs among a life's labels and annotations, which stand in for an owner reference across namespaces.
+fn uid_marks(life: &Life) -> impl Iterator<Item = &str> {
+    let marks = ["labels", "annotations"].map(|part| life.body()["metadata"][part].as_object());
+    let marks = marks.into_iter().flatten().flatten().filter(|(key, _)| key.to_lowercase().ends_with("uid"));
+    marks.filter_map(|(_, value)| value.as_str())
+}
+
 impl Cascades {
     pub fn new(
         ties: Rc<Ties>,
@@ -108,7 +115,10 @@ impl Cascades {
         let owners = self.ties.owners(life, at).into_iter().map(|owner| (owner, Mechanism::Owner));
         let tracker =
             sender.and_then(|it| self.trackers.of(life, it)).map(|it| (it.life, Mechanism::Tracking));
-        let mut parents = tracker.into_iter().chain(owners).chain(claims);
+        let is_operators = sender.is_some_and(|it| it.is_controller() && it.platform_part().is_none());
+        let sources = uid_marks(life).filter(|uid| is_operators && *uid != life.id);
+        let sources = sources.filter_map(|uid| Some((self.ties.lives.life(uid)?, Mechanism::Tracking)));
+        let mut parents = tracker.into_iter().chain(owners).chain(claims).chain(sources);
         let parent =
             parents.find(|(parent, _)| parent.asked.is_some() && came_first(parent) && passes_down(parent));
         // An uninstall begins by marking the record of the release, which it deletes last.

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use kinquest_model::answer::{Actor, EntryKind, HandlerState, Statement};
 use kinquest_model::{
-    GroupResource, Limit, ObjectKey, Request, RequestFilter, Span, Time, say, service_account,
+    GroupResource, Limit, ObjectKey, Ref, Request, RequestFilter, Span, Time, say, service_account,
 };
 
 use super::actors::Actors;
@@ -105,10 +105,7 @@ impl Vitals {
             };
             let crash = present.as_ref().and_then(|workload| {
                 let is_its = |pod: &&Rc<Life>| {
-                    pod.is("pods")
-                        && pod.is_live_at(at)
-                        && (*pod == workload
-                            || self.ties.topmost_owner(pod, at).as_ref() == Some(&workload.object))
+                    pod.is("pods") && pod.is_live_at(at) && self.runner(pod, at).as_ref() == Some(workload)
                 };
                 crash(
                     &self.lives,
@@ -141,10 +138,7 @@ impl Vitals {
     fn workloads(&self, handler: &Suspect, running: &[Rc<Life>], at: Time) -> Option<Vec<Rc<Life>>> {
         let mut tops: Vec<Rc<Life>> = Vec::new();
         for life in running.iter().filter(|life| life.born <= at) {
-            let top = self
-                .ties
-                .topmost_owner(life, at)
-                .map_or(Some(life.clone()), |top| self.lives.life(top.uid.as_ref()?));
+            let top = self.runner(life, at);
             // A Job that borrows the account is not the controller.
             tops.extend(top.filter(|top| !tops.contains(top) && top.key.resource.group != "batch"));
         }
@@ -158,7 +152,9 @@ impl Vitals {
             return Some(tops).filter(|tops| !tops.is_empty());
         }
         let is_own = |top: &Rc<Life>| {
-            own.as_ref().is_some_and(|own| own.kind == top.object.kind && own.name == top.key.name)
+            let above = handler.request.as_ref().and_then(|it| self.ties.topmost_owner(top, it.received));
+            let is = |it: &Ref| own.as_ref().is_some_and(|own| own.kind == it.kind && own.name == it.name);
+            is(&top.object) || above.as_ref().is_some_and(is)
         };
         let replaced = tops.iter().filter(|top| is_own(top)).filter_map(|top| top.deleted()).min();
         if tops.iter().any(is_own) {
@@ -168,6 +164,17 @@ impl Vitals {
             });
         }
         Some(tops)
+    }
+
+    /// The workload that keeps a pod running. An installer's object above that cannot be scaled, and has no log.
+    fn runner(&self, life: &Rc<Life>, at: Time) -> Option<Rc<Life>> {
+        let line = std::iter::successors(Some(life.clone()), |it| self.ties.controller(it, at));
+        let workload = line.take(3).find(|it| it.key.resource.group == "apps" && !it.is("replicasets.apps"));
+        workload.or_else(|| {
+            self.ties
+                .topmost_owner(life, at)
+                .map_or(Some(life.clone()), |top| self.lives.life(top.uid.as_ref()?))
+        })
     }
 
     fn absence(&self, workload: &Life, at: Time) -> Option<(Absence, Time)> {

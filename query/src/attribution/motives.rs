@@ -1,10 +1,11 @@
 //! Finds the change that a controller was acting on, and follows it up to whoever began it.
 
+use std::collections::BTreeMap;
 use std::rc::Rc;
 use std::time::Duration;
 
 use kinquest_model::answer::{Citation, FieldChange, Mechanism, Statement};
-use kinquest_model::{Ref, Span, Time, say};
+use kinquest_model::{Json, Ref, Span, Time, say};
 use serde_json::Value;
 
 use super::edits::{Deed, Edits, MAX_SEARCHED, fewer_replicas};
@@ -12,6 +13,7 @@ use super::fights::{Fight, LONGEST_ROUND, REPEATS, fights};
 use super::tracking::Trackers;
 use crate::lives::{Life, Lives, Ties, has_any, share_a_domain};
 use crate::record::{Reading, SLOW_DELIVERY, USUAL_DELIVERY};
+use crate::selector::Selector;
 
 /// An operator reacts to a change of its object within this long.
 const REACTION: Duration = Duration::from_secs(60);
@@ -77,6 +79,17 @@ fn drops(field: &FieldChange, child: &Life) -> bool {
         name.contains(&format!("-{text}-")) || child.shape().labels.values().any(|it| it == text)
     };
     texts(field.before.as_ref()).iter().any(|text| !kept.contains(text) && is_childs(text))
+}
+
+/// The label selectors under a field, each with whether its field's name says that it is for namespaces.
+fn selectors(field: &str, value: &Value) -> Vec<(Selector, bool)> {
+    let own = has_any(field, &["selector"]).then(|| Selector::of_object(value)).flatten();
+    match (own.filter(|it| !it.is_empty()), value) {
+        (Some(own), _) => vec![(own, has_any(field, &["namespace"]))],
+        (_, Value::Array(items)) => items.iter().flat_map(|it| selectors(field, it)).collect(),
+        (_, Value::Object(fields)) => fields.iter().flat_map(|(field, it)| selectors(field, it)).collect(),
+        _ => Vec::new(),
+    }
 }
 
 /// Whether a change asks for less than before.
@@ -152,6 +165,44 @@ impl Motives {
             })
     }
 
+    /// A change of labels that took a child's Namespace, or what it refers to, out of all that its parent selects.
+    pub fn deselection(&self, parent: &Life, child: &Life, at: Time) -> Option<Motive> {
+        let selectors = selectors("spec", &self.lives.body_at(parent, at)["spec"]);
+        let references = child.shape().references.iter().take(10).flat_map(|it| self.ties.targets(child, it));
+        let namespace =
+            (!selectors.is_empty()).then(|| self.lives.named("namespaces", "", &child.key.namespace, at))?;
+        namespace.into_iter().chain(references).find_map(|life| {
+            let is_selected = |body: &Json| {
+                let labels: BTreeMap<_, _> =
+                    serde_json::from_value(body.value()["metadata"]["labels"].clone()).unwrap_or_default();
+                selectors
+                    .iter()
+                    .any(|(it, of_namespaces)| *of_namespaces == life.is("namespaces") && it.matches(&labels))
+            };
+            let span = Span::new((at - SYNC).max(child.born), at + USUAL_DELIVERY);
+            let alterations = self.edits.within(&life, span, REVISIONS);
+            let last = alterations
+                .iter()
+                .rfind(|it| is_selected(&it.before) != it.revision.body.as_ref().is_some_and(is_selected));
+            let last = last.filter(|it| is_selected(&it.before))?;
+            let deed = self.edits.deed(
+                &life,
+                last,
+                last.fields.iter().filter(|it| it.path.starts_with("metadata.labels")),
+            );
+            let mut motive = self.trace(&life, deed, Mechanism::Reference);
+            motive.path.push(Hop::new(
+                &parent.object,
+                Mechanism::Owner,
+                say!("no longer selected {}", &life.object),
+            ));
+            Some(Motive {
+                statement: say!("{} no longer applied to it once {}", &parent.object, motive.statement),
+                ..motive
+            })
+        })
+    }
+
     /// As [`Motives::change_behind`], for a tracker or else for an object that it takes its source from.
     pub fn change_behind_sync(&self, tracker: &Life, child: &Life, at: Time) -> Option<(Rc<Life>, Deed)> {
         let own = self.lives.life(&tracker.id);
@@ -178,7 +229,7 @@ impl Motives {
             };
             motive.path.insert(
                 0,
-                Hop::new(&life.object, mechanism, say!("{} was changed {}", deed.what(), deed.when())),
+                Hop::new(&life.object, mechanism, say!("was changed {} ({})", deed.when(), deed.what())),
             );
             motive.evidence.extend(deed.citation.clone());
             motive.statement = motive.statement.and(self.fight_over(&life, &deed));

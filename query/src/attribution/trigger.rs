@@ -154,7 +154,11 @@ impl Triggers {
                     .or_else(|| self.motives.switch_behind(parent, life, at))?;
                 (deed.request.is_none() || deed.at <= at).then(|| self.motives.trace(parent, deed, mechanism))
             });
-        changed.or_else(|| self.announced(life, &owners, at))
+        let deselected = || {
+            let mut live = owners.iter().chain(&labelled).filter(|it| is_maker && it.is_live_at(at));
+            live.find_map(|parent| self.motives.deselection(parent, life, at))
+        };
+        changed.or_else(deselected).or_else(|| self.announced(life, &owners, at))
     }
 
     /// What a controller said of a deletion as it made it, in an Event on the object or on an owner.

@@ -276,6 +276,11 @@ finalizers:
   - name: kueue.x-k8s.io/resource-in-use
     handler: Kueue
     waitsFor: every use of it to end, such as a ClusterQueue's admitted workloads or a ResourceFlavor's ClusterQueues
+    waitsOn:
+      - {by: referrer, of: ClusterQueue, kind: Workload, field: status.admission.clusterQueue}
+      - {by: referrer, of: ResourceFlavor, kind: ClusterQueue}
+      - {by: referrer, of: AdmissionCheck, kind: ClusterQueue}
+      - {by: referrer, of: Topology, kind: ResourceFlavor}
     leaks: quota may be counted wrongly
   - name: ray.io/gcs-ft-redis-cleanup-finalizer
     handler: the KubeRay operator

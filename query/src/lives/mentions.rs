@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::rc::Rc;
 
-use kinquest_model::{GroupResource, LifeFilter, ObjectKey, Time, group_of};
+use kinquest_model::{GroupResource, LifeFilter, ObjectKey, Source, Span, Time, group_of};
 use serde_json::{Map, Value};
 
 use super::life::{Life, Turn};
@@ -20,7 +20,7 @@ const MAX_WORDS: usize = 12;
 /// Kubernetes' own kinds that operators' specs name without saying so.
 const COMMON: [&str; 4] = ["secrets", "configmaps", "serviceaccounts", "persistentvolumeclaims"];
 
-/// Each life that names another in its spec, with the field and the address that it names.
+/// Each life that names another in its spec or status, with the field and the address that it names.
 type Namers = Rc<[(Rc<Life>, String, ObjectKey)]>;
 
 pub struct Mentions {
@@ -43,6 +43,10 @@ impl Mentions {
     /// What a custom object's spec names in a field that is called after a kind, as `spec.project` and
     /// `spec.cluster.name` are. Only recorded objects count, since such a field may hold any text.
     pub fn bare_references(&self, life: &Life) -> Vec<(String, ObjectKey)> {
+        self.bare_names(life, &["spec"])
+    }
+
+    fn bare_names(&self, life: &Life, parts: &[&str]) -> Vec<(String, ObjectKey)> {
         if is_built_in(&life.key.resource) {
             return Vec::new();
         }
@@ -52,13 +56,16 @@ impl Mentions {
         };
         let kin: Vec<_> = kinds.all().filter(is_kin).map(|it| (it, kinds.kind(it).to_lowercase())).collect();
         let mut found = Vec::new();
-        let mut pending = vec![("spec".to_owned(), String::new(), &life.body()["spec"])];
+        let mut pending: Vec<_> =
+            parts.iter().map(|part| (part.to_string(), String::new(), &life.body()[part])).collect();
         while let Some((path, hint, value)) = pending.pop() {
             let name = value.as_str().or(value["name"].as_str()).filter(|name| !name.is_empty());
             if let Some(name) = name.filter(|_| hint.len() > 3) {
                 let namespace = value["namespace"].as_str().unwrap_or(&life.key.namespace);
                 let hinted = kin.iter().filter(|(_, kind)| kind.ends_with(&hint) || hint.ends_with(kind));
-                let mut keys = hinted.map(|(resource, _)| self.key(resource, namespace, name));
+                // An audit log does not say which kinds have no namespace.
+                let mut keys = hinted
+                    .flat_map(|(resource, _)| [namespace, ""].map(|place| self.key(resource, place, name)));
                 let key = keys.find(|key| *key != life.key && !self.lives.namesakes(key).is_empty());
                 found.extend(key.map(|key| (path.clone(), key)));
             }
@@ -79,7 +86,7 @@ impl Mentions {
         found
     }
 
-    /// The lives of its API group that name a custom object in that way, each with the field.
+    /// The lives of its API group that name a custom object in that way, or so in their status, each with the field.
     pub fn bare_referrers(&self, life: &Life) -> Vec<(Rc<Life>, String)> {
         let (group, namespace) = (&life.key.resource.group, &life.key.namespace);
         if is_built_in(&life.key.resource) {
@@ -96,7 +103,9 @@ impl Mentions {
                 })
             });
             let named = |other: Rc<Life>| {
-                self.bare_references(&other).into_iter().map(move |(field, key)| (other.clone(), field, key))
+                self.bare_names(&other, &["spec", "status"])
+                    .into_iter()
+                    .map(move |(field, key)| (other.clone(), field, key))
             };
             lives.flat_map(named).collect()
         });
@@ -161,7 +170,15 @@ impl Mentions {
                 let place = &other.key.namespace;
                 place.is_empty() || *place == life.key.namespace || words(message).any(|word| word == place)
             };
-            for other in self.lives.matching(filter).into_iter().rev() {
+            let mut named = self.lives.matching(filter);
+            // What went before a snapshot was taken is known only by its requests.
+            if named.is_empty()
+                && !self.record.sight().covers(Source::Watch, &life.key, Span::new(life.born, at))
+            {
+                let keys = kinds.iter().take(MAX_WORDS).map(|it| self.key(it, &life.key.namespace, name));
+                named.extend(keys.flat_map(|key| self.lives.namesakes(&key).to_vec()));
+            }
+            for other in named.into_iter().rev() {
                 let is_meant = other.born <= at && kinds.contains(&&other.key.resource) && is_near(&other);
                 if is_meant && other.key != life.key && found.iter().all(|it| it.key != other.key) {
                     found.push(other);

@@ -22,6 +22,16 @@ pub fn holds_true(body: &Value, kind: &str) -> bool {
     condition(body, kind).is_some_and(|it| it["status"] == "True")
 }
 
+/// Whether an object that runs once, such as a Job or a backup, has ended.
+pub fn has_finished(body: &Value) -> bool {
+    const ENDS: [&str; 6] = ["succeeded", "failed", "completed", "complete", "finished", "done"];
+    let status = &body["status"];
+    let mut phases = ["phase", "state"].into_iter().filter_map(|it| status[it].as_str());
+    phases.any(|it| ENDS.contains(&it.to_lowercase().as_str()))
+        || ["Complete", "Completed", "Succeeded", "Finished"].iter().any(|kind| holds_true(body, kind))
+        || ["completionTime", "completionTimestamp"].iter().any(|it| status[it].is_string())
+}
+
 pub fn time_of(value: &Value) -> Option<Time> {
     value.as_str()?.parse().ok()
 }
@@ -55,7 +65,8 @@ pub fn sounds_like_failure(text: &str) -> bool {
 pub fn sounds_like_waiting(text: &str) -> bool {
     const SIGNS: [&str; 10] =
         ["wait", "remain", "still ", "yet to", "in use", "used by", "depend", "referenced", "block", "until"];
-    has_any(text, &SIGNS) && !sounds_like_absence(text)
+    // This is how client-go words any timeout.
+    has_any(&text.replace("waiting for the condition", ""), &SIGNS) && !sounds_like_absence(text)
 }
 
 pub fn sounds_like_absence(text: &str) -> bool {
@@ -131,6 +142,13 @@ fn errors_in(place: &str, value: &Value, depth: usize, found: &mut Vec<Report>) 
     }
 }
 
+/// Whether some words begin with a count of work that is left, as "40 objects remaining" does.
+fn counts_down(words: &[&str]) -> bool {
+    let Some((count, rest)) = words.split_first() else { return false };
+    let mut unit = rest.iter().take(3).take_while(|it| !has_any(it, &["second", "minute", "hour", "tries"]));
+    count.parse::<u64>().is_ok() && unit.any(|it| has_any(it, &["remain", "left"]))
+}
+
 /// Each stage that a status shows its work to be at. Counts of attempts, times and errors are none.
 pub fn stages(body: &Value) -> Vec<String> {
     let mut stages = Vec::new();
@@ -139,6 +157,7 @@ pub fn stages(body: &Value) -> Vec<String> {
             let words: Vec<_> = text.split_whitespace().collect();
             let is_fraction = |(position, word): &(usize, &&str)| {
                 word.ends_with('%')
+                    || counts_down(&words[*position..])
                     || words.get(position + 1) == Some(&"of")
                     || word.split_once('/').is_some_and(|(done, _)| done.parse::<u64>().is_ok())
             };
@@ -152,8 +171,10 @@ pub fn stages(body: &Value) -> Vec<String> {
         note("", &["type", "status", "reason", "message"].map(text).join(" "));
     }
     let fields = body["status"].as_object().into_iter().flatten();
-    let nested = fields.clone().filter_map(|(_, value)| value.as_object()).flatten();
-    for (field, value) in fields.chain(nested) {
+    let nested = fields.clone().flat_map(|(parent, value)| {
+        value.as_object().into_iter().flatten().map(move |field| (parent.as_str(), field))
+    });
+    for (parent, (field, value)) in fields.map(|field| ("", field)).chain(nested) {
         match value {
             Value::String(text)
                 if has_any(field, &["phase", "state", "status", "step", "stage", "progress", "message"]) =>
@@ -161,7 +182,8 @@ pub fn stages(body: &Value) -> Vec<String> {
                 note(field, text);
             }
             Value::Number(count)
-                if has_any(field, &["progress", "percent", "remaining", "step", "processed", "done"]) =>
+                if has_any(parent, &["progress"])
+                    || has_any(field, &["progress", "percent", "remaining", "step", "processed", "done"]) =>
             {
                 note(field, &format!("{count}%"));
             }

@@ -7,7 +7,7 @@ use std::time::Duration;
 use kinquest_model::answer::{CitationKind, Confidence, Fact, Mechanism, Severity, State, Statement};
 use kinquest_model::{LifeFilter, Limit, Request, RequestFilter, Span, Time, say};
 
-use super::parts::{Draft, Refusal, Refuser, Role, Rule, advice, refuser};
+use super::parts::{Draft, Refusal, Refuser, Role, Rule, advice, for_lack, refuser};
 use crate::attribution::Hop;
 use crate::case::Case;
 use crate::lives::Life;
@@ -256,7 +256,8 @@ fn describe(
     let what =
         if target.name.is_empty() { Fact::from(last.key.resource.to_string()) } else { Fact::from(&target) };
     let count = Fact::bounded_count(requests.len(), if is_cut { 0 } else { usize::MAX }, "time");
-    let refuser = refuser(case, refusal, Some(last), last.completed);
+    let refuser = for_lack(case, life, refusal, last)
+        .unwrap_or_else(|| refuser(case, refusal, Some(last), last.completed));
     let statement = say!(
         "{} was refused {} {}; the last was its {} of {}",
         Fact::user(last.username()),
@@ -318,6 +319,7 @@ Requests that a deletion needs keep being refused.
 
 The controller is trying, and the API server says no: RBAC, an admission webhook or policy, a terminating
 namespace or a disruption budget. The finding names the binding, webhook or budget, and who last changed it.
+Where a webhook or a policy says that something is missing, it names that thing's deletion instead.
 
 ## When it fires
 

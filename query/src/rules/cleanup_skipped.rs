@@ -9,7 +9,7 @@ use kinquest_model::{Change, say};
 use super::parts::{Draft, Role, Rule, advice, claim_outlasting, disk_of, is_need, pause_on};
 use crate::attribution::deletion_deed;
 use crate::case::Case;
-use crate::lives::{Hold, Life, last_holds, sounds_like_failure};
+use crate::lives::{Hold, Life, has_any, has_owner, last_holds, sounds_like_absence, sounds_like_failure};
 use crate::record::{Reading, SLOW_DELIVERY, is_built_in, is_test};
 
 pub const RULE: Rule =
@@ -22,8 +22,11 @@ fn check(case: &Case, life: &Rc<Life>) -> Vec<Draft> {
     if life.asked.is_none() {
         return Vec::new();
     }
-    let drafts =
-        [volume_before_its_claim(case, life), stripped_beforehand(case, life), released_early(case, life)];
+    let drafts = [
+        volume_before_its_claim(case, life),
+        stripped_beforehand(case, life),
+        released_early(case, life).or_else(|| given_up(case, life)),
+    ];
     drafts.into_iter().flatten().map(|draft| draft.citing(case.deletions.cite_deletion(life))).collect()
 }
 
@@ -148,6 +151,39 @@ fn released_early(case: &Case, life: &Rc<Life>) -> Option<Draft> {
     Some(draft.next([advice::look_for_leaks(life)]))
 }
 
+/// A handler that misses its credentials may let go rather than hang, and leave what is outside the cluster.
+fn given_up(case: &Case, life: &Life) -> Option<Draft> {
+    const SIGNS: [&str; 6] = ["skip", "without", "orphan", "abandon", "giving up", "anyway"];
+    let holds = last_holds(life);
+    let hold = holds.iter().find(|it| it.held(life).is_some() && !case.catalogue.is_platform(it.name))?;
+    let gone = life.gone_at()?;
+    let said = case.remarks.since_stamp(life, gone + SLOW_DELIVERY).into_iter().rfind(|it| {
+        let (reason, message) = (&it.remark.reason, &it.remark.message);
+        gone - it.remark.to <= SLOW_DELIVERY
+            && sounds_like_absence(message)
+            && has_any(&format!("{reason} {message}"), &SIGNS)
+    })?;
+    let lost = case.mentions.named_in(life, &said.remark.message, gone).into_iter().find(|it| {
+        let is_cleaned_up = case.cascades.parent(it).is_some_and(|(parent, _)| *parent == *life);
+        ["secrets", "configmaps", "serviceaccounts"].iter().any(|kind| it.is(kind))
+            && !it.exists_at(gone)
+            && !has_owner(it, life, gone)
+            && !is_cleaned_up
+    })?;
+    let statement = say!(
+        "{}, and the handler let {} go without its cleanup: {}; {}",
+        advice::deleted(case, &lost),
+        &life.object,
+        said.quoted(),
+        advice::leak(case, hold.name)
+    );
+    let draft = Draft::new(&life.object, gone, statement)
+        .confidence(Confidence::Correlated)
+        .ended_with(life)
+        .after_loss_of(case, &lost, Mechanism::Reference, say!("the cleanup needed it"));
+    Some(draft.citing([said.citation]).next([advice::look_for_leaks(life)]))
+}
+
 const PAGE: &str = r"# cleanup-skipped
 
 An object went without its cleanup, so nothing hangs but something leaks.
@@ -160,6 +196,7 @@ The order of two deletions, or the state that an object was in, can let it go be
 - Someone other than its handler took a finalizer off within two minutes before the object was deleted.
 - An object went while it was paused, or as its handler reported a failure, and what its status listed is
   still there.
+- Its handler said that it skipped the cleanup for lack of a Secret, a ConfigMap or an account that was deleted.
 
 ## When it stays quiet
 

@@ -26,8 +26,9 @@ changed it.
 
 The controller that made an object deleted it within a minute of a change to its owner's spec which dropped
 its name or asked for less, or within ten seconds of the only change or of an annotation of the owner's own
-project. Failing that, it quotes the Event in which the controller announced the deletion. It also tells of a
-delete that looks like the pruning of `kubectl apply --prune`, which no request states.
+project. Or a change of labels in the last ten minutes took its Namespace, or what it refers to, out of its
+owner's selector. Failing that, it quotes the Event in which the controller announced the deletion. It also
+tells of a delete that looks like the pruning of `kubectl apply --prune`, which no request states.
 
 ## When it stays quiet
 

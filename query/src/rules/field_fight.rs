@@ -6,7 +6,7 @@ use kinquest_model::answer::{Fact, FieldChange, Severity, Statement};
 use kinquest_model::{Span, say, shell_word};
 
 use super::parts::{Draft, Role, Rule, advice};
-use crate::attribution::{Fight, MAX_SEARCHED, REPEATS, fights};
+use crate::attribution::{Deed, Fight, MAX_SEARCHED, REPEATS, fights};
 use crate::case::Case;
 use crate::lives::Life;
 
@@ -35,16 +35,22 @@ fn check(case: &Case, life: &Rc<Life>) -> Vec<Draft> {
         let is_cut = alterations.len() == MAX_SEARCHED;
         let pace = fight.span.length() / fight.rounds as u32;
         let [changed, restored] = &fight.sides;
+        let removes = |side: &Deed| side.fields.iter().all(|it| it.after.is_none());
+        // Values that are long, or may be credentials, are not shown.
+        let turns = match changed.what() != restored.what() {
+            true => Some(say!(": one sets {}, and the other {}", changed.what(), restored.what())),
+            false if removes(restored) => Some(say!(": one adds it, and the other removes it")),
+            false => removes(changed).then(|| say!(": one removes it, and the other puts it back")),
+        };
         let statement = say!(
-            "{} keep changing {} of {} back and forth, {} in {} (every {}): one sets {}, and the other {}",
+            "{} keep changing {} of {} back and forth, {} in {} (every {}){}",
             fight.writers(),
             &fight.path,
             &life.object,
             Fact::bounded_count(fight.rounds, if is_cut { 0 } else { usize::MAX }, "time"),
             fight.span.length(),
             pace,
-            changed.what(),
-            restored.what()
+            turns
         );
         let is_over =
             life.deleted().is_some() || life.until - fight.span.to > (pace * 3).max(case.stall_after);

@@ -5,11 +5,11 @@ use std::rc::Rc;
 use kinquest_model::answer::{Fact, Severity};
 use kinquest_model::say;
 
-use super::parts::{Draft, Role, Rule, advice};
+use super::parts::{Draft, Role, Rule, advice, pause_over};
 use crate::attribution::{Sign, Suspect};
 use crate::case::Case;
 use crate::lives::{Hold, Life, cite_stamp, last_holds};
-use crate::record::{Reading, is_command_line};
+use crate::record::{Reading, SECOND, is_command_line};
 
 pub const RULE: Rule =
     Rule { id: "finalizer-forced", severity: Severity::Warning, role: Role::Harm, check, page: PAGE };
@@ -22,7 +22,7 @@ fn check(case: &Case, life: &Rc<Life>) -> Vec<Draft> {
         .collect()
 }
 
-fn diagnose(case: &Case, life: &Life, hold: &Hold<'_>) -> Option<Draft> {
+fn diagnose(case: &Case, life: &Rc<Life>, hold: &Hold<'_>) -> Option<Draft> {
     let remover =
         case.authors.remover(life, hold).filter(|it| !it.is_deletion() && it.platform_part().is_none())?;
     let entry = case.catalogue.finalizer(hold.name);
@@ -81,7 +81,18 @@ fn diagnose(case: &Case, life: &Life, hold: &Hold<'_>) -> Option<Draft> {
         though,
         advice::leak(case, hold.name)
     );
+    // A tool that moves an object to another cluster pauses it, deletes it and takes its finalizers off.
+    let is_one_act =
+        case.deletions.of(life).and_then(|it| it.request.clone()).is_some_and(|it| {
+            it.sender() == remover.sender() && remover.received - it.received <= SECOND * 2
+        });
+    let pause = is_one_act.then(|| pause_over(case, life, remover.received)).flatten();
+    let statement =
+        statement.and(pause.as_ref().map(|(it, _)| {
+            say!("; {} was paused, as it is for a move to another cluster", &it.marked.object)
+        }));
     let draft = Draft::new(&life.object, remover.received, statement)
+        .harmless_if(pause.is_some())
         .correlated_if(is_sure)
         .ended(Some((remover.completed, say!("{} was removed", hold.name))))
         .citing([remover.cite(&life.object)])
@@ -106,6 +117,7 @@ itself is no evidence of who the handler is.
 
 - A finalizer that a manifest or a front end added, and that its controller removed.
 - A controller's removal, unless another is plainly the handler: see [finalizers](../finalizers.md).
+- A paused object that one program deletes and releases within two seconds, as in a move, which is `info`.
 
 ## Evidence it needs
 

@@ -8,7 +8,7 @@ use kinquest_model::{LifeFilter, Link, Pick, Span, Time, say};
 use super::parts::{Draft, Loss, Role, Rule, advice, retired};
 use crate::attribution::{Absence, Health, Hop, Suspect, fewer_replicas};
 use crate::case::Case;
-use crate::lives::{Life, cite};
+use crate::lives::{Life, cite, has_owner};
 use crate::waits::Stall;
 
 pub const RULE: Rule =
@@ -101,8 +101,16 @@ fn next_to_hang(
 
 fn absent(case: &Case, handler: &Suspect, health: &Health, absence: &Absence, at: Time) -> Option<Loss> {
     let user = Fact::user(&handler.user);
+    let mut clause = health.phrase(&case.deletions);
     let (evidence, remedy) = match (absence, &health.workload) {
-        (Absence::Deleted, Some(workload)) => (Vec::new(), advice::reinstall(case, handler, workload)),
+        (Absence::Deleted, Some(workload)) => {
+            let cascade = case.cascades.of(workload);
+            let first = cascade.first().filter(|it| *it != workload);
+            clause = clause.and(first.map(|it| say!(", after {}", advice::deleted(case, it))));
+            // What an operator made comes back with the object that it was made for.
+            let owner = cascade.iter().find(|it| has_owner(workload, it, at));
+            (Vec::new(), advice::reinstall(case, handler, owner.unwrap_or(workload)))
+        }
         (Absence::ScaledToZero(deed), Some(workload)) => {
             let state = case
                 .record
@@ -133,7 +141,7 @@ fn absent(case: &Case, handler: &Suspect, health: &Health, absence: &Absence, at
         ),
     };
     let confidence = if health.workload.is_some() { Confidence::Correlated } else { Confidence::Inferred };
-    Some(Loss { clause: health.phrase(&case.deletions), evidence, remedy, confidence })
+    Some(Loss { clause, evidence, remedy, confidence })
 }
 
 const PAGE: &str = r"# handler-gone

@@ -5,12 +5,12 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use kinquest_model::answer::{Confidence, Fact, Severity, Statement};
-use kinquest_model::{Json, Limit, Pick, RequestFilter, Span, Time, say};
+use kinquest_model::{Json, Limit, Pick, Ref, RequestFilter, Span, Time, say};
 
 use super::parts::{Draft, Role, Rule, advice};
 use crate::attribution::{Alteration, MAX_SEARCHED, fights, is_by_hand};
 use crate::case::Case;
-use crate::lives::{Life, stages};
+use crate::lives::{Life, stages, words};
 use crate::record::{MAX_RELATIVES, Reading, is_built_in};
 
 pub const RULE: Rule =
@@ -81,23 +81,41 @@ fn rewrites(case: &Case, life: &Life) -> Option<Draft> {
         return None;
     }
     let who = writers.first().map_or(say!("a writer"), |user| say!("{}", Fact::user(user)));
-    let statement = say!(
-        "{} rewrote {} {} a minute, changing only {}, and nothing moved",
-        who,
-        &life.object,
-        rate(run.len(), span),
-        Fact::list(paths)
-    );
-    let mend = say!(
-        "have it write only when something other than a time or a counter has changed, and not reconcile on its own writes"
-    );
-    let draft = draft(case, life, span, statement)
+    let statement = say!("{} rewrote {} {} a minute", who, &life.object, rate(run.len(), span));
+    let claimants = claimants(case, life, middle, span);
+    let (outcome, mend) = match claimants.len() > 1 {
+        true => (
+            say!(
+                ", changing {} back and forth between {}, which each claim it",
+                Fact::list(paths),
+                Fact::list(&claimants)
+            ),
+            say!("leave {} to one of them, and point the rest at another name", &life.object),
+        ),
+        false => (
+            say!(", changing only {}, and nothing moved", Fact::list(paths)),
+            say!(
+                "have it write only when something other than a time or a counter has changed, and not reconcile on its own writes"
+            ),
+        ),
+    };
+    let draft = draft(case, life, span, statement.and(outcome))
+        .naming(claimants.iter().filter(|_| claimants.len() > 1))
         .correlated_if(!writers.is_empty())
         .citing(deeds.iter().filter_map(|it| it.citation.clone()));
     Some(draft.next([
         advice::mend(mend, None),
         advice::look(Statement::default(), format!("kinquest diff {}", life.object.arguments())),
     ]))
+}
+
+/// The objects that refer to a life, and whose names are written into it by turns.
+fn claimants(case: &Case, life: &Life, writes: &[Alteration], span: Span) -> Vec<Ref> {
+    let values = writes.iter().flat_map(|it| &it.fields).filter_map(|it| it.after.as_ref());
+    let values: Vec<_> = values.map(ToString::to_string).collect();
+    let names: HashSet<_> = values.iter().flat_map(|it| words(it)).collect();
+    let referrers = case.ties.referrers(life, span).into_iter().map(|(it, _)| it.object.clone());
+    referrers.filter(|it| names.contains(it.name.as_str())).collect()
 }
 
 fn conflicts(case: &Case, life: &Life) -> Option<Draft> {
@@ -136,7 +154,8 @@ const PAGE: &str = r"# hot-loop
 A controller writes to one object over and over, and nothing moves.
 
 A controller that puts the time in a status wakes itself with each write. One that retries from a stale copy
-is refused with 409 each time.
+is refused with 409 each time. One that serves two objects with the same target writes it for each in turn,
+and the finding names both.
 
 ## When it fires
 

@@ -2,13 +2,13 @@
 
 use std::rc::Rc;
 
-use kinquest_model::answer::{Fact, HandlerState, Severity, State};
+use kinquest_model::answer::{EntryKind, Fact, HandlerState, Severity, State};
 use kinquest_model::{Change, Limit, Pick, Request, RequestFilter, Source, Span, Time, say};
 
-use super::parts::{Draft, Refusal, Role, Rule, advice};
-use crate::attribution::Suspect;
+use super::parts::{Draft, Refusal, Role, Rule, advice, last_step};
+use crate::attribution::{Deed, Suspect};
 use crate::case::Case;
-use crate::lives::{Life, last_holds, sounds_like_waiting};
+use crate::lives::{Life, has_any, last_holds, sounds_like_waiting};
 use crate::record::{Reading, SECOND, USUAL_DELIVERY};
 use crate::waits::Stall;
 
@@ -60,7 +60,7 @@ fn diagnose(case: &Case, life: &Rc<Life>, stall: &Stall, finalizer: &str) -> Opt
         return None;
     }
     let health = case.vitals.of(&handler, idle.to.min(stall.moment));
-        // An account that is only suspected must have been heard from while the object waited, or have cleaned up.
+    // An account that is only suspected must have been heard from while the object waited, or have cleaned up.
     let cleanup = last_gone.and_then(|child| case.deletions.of(child)?.request.clone());
     let is_heard_since = health.last_request.as_ref().is_some_and(|request| request.received > since)
         || cleanup.is_some_and(|request| request.received > asked && request.username() == handler.user);
@@ -100,6 +100,24 @@ fn diagnose(case: &Case, life: &Rc<Life>, stall: &Stall, finalizer: &str) -> Opt
             Fact::user(touch.username())
         )
     }));
+    let switch = touch.is_none().then(|| policy_change(case, life, finalizer, &handler, end)).flatten();
+    let statement = statement.and(switch.as_ref().map(|deed| {
+        say!(
+            "; it may heed {} only under the setting that it was added for, and {} {}",
+            finalizer,
+            deed.effect(),
+            deed.when()
+        )
+    }));
+    let undo = switch.as_ref().map(|deed| {
+        advice::risk_loss(
+            say!(
+                "setting {} back would run the cleanup that the change may have been meant to prevent; if it was, remove the finalizer by hand instead",
+                Fact::list(deed.fields.iter().map(|it| &it.path))
+            ),
+            None,
+        )
+    });
     let wake = advice::wake(say!("wake the handler with a harmless change"), object);
     let is_by_another = case.deletions.of(life).is_some_and(|it| {
         !it.is_cascade() && it.request.as_ref().is_some_and(|it| it.username() != handler.user)
@@ -129,9 +147,25 @@ fn diagnose(case: &Case, life: &Rc<Life>, stall: &Stall, finalizer: &str) -> Opt
         .citing(last_gone.into_iter().flat_map(|child| case.deletions.cite_deletion(child)))
         .citing(health.last_request.iter().map(|it| it.cite(&case.record.kinds().reference(&it.key, ""))))
         .citing(touch.map(|touch| touch.cite(&life.object)))
+        .set_off_by(switch)
         .next([wake])
+        .next(undo)
         .next(health.workload.as_deref().map(advice::handler_logs));
     Some(draft.next([advice::timeline(&life.object)]))
+}
+
+/// Somebody else's change to what a deletion is to do, after the finalizer was added.
+fn policy_change(case: &Case, life: &Life, finalizer: &str, handler: &Suspect, at: Time) -> Option<Deed> {
+    let added = last_holds(life).iter().find(|hold| hold.name == finalizer)?.added.time();
+    let deed = case.edits.last(life, at, |field| {
+        !field.path.starts_with("status")
+            && has_any(
+                &last_step(&field.path),
+                &["delet", "reclaim", "cleanup", "finaliz", "prune", "terminationpolicy"],
+            )
+    })?;
+    let is_own = deed.request.as_ref().is_some_and(|it| it.username() == handler.user);
+    (deed.kind == EntryKind::Changed && deed.at > added && !is_own).then_some(deed)
 }
 
 /// When the request that let a life go was answered, or else when it was seen to go.
@@ -222,6 +256,7 @@ went. A touch that has nothing to do with the deletion then releases the object,
 
 The handler is alive, meaning that it made a request or renewed a Lease in the last two minutes and its
 workload is not gone. It has made no attempt for `--stall-after` since the last thing that it waited for went.
+If the object's deletion policy was changed after the finalizer was added, the finding says who changed it.
 
 ## When it stays quiet
 

@@ -6,7 +6,7 @@ use kinquest_model::answer::{EntryKind, Fact, Severity, Statement, Step, Via};
 use kinquest_model::{Change, ObjectKey, Owner, Source, Span, Time, say};
 
 use super::parts::{Draft, Role, Rule, advice};
-use crate::attribution::{Deed};
+use crate::attribution::Deed;
 use crate::case::Case;
 use crate::lives::{Life, Turn, cite, owner_reference};
 use crate::record::{Reading, SECOND, SLOWEST_DELIVERY};

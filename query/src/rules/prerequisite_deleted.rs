@@ -7,7 +7,7 @@ use std::rc::Rc;
 use kinquest_model::answer::{Fact, Mechanism, Severity};
 use kinquest_model::{ObjectKey, Source, Span, Time, say};
 
-use super::parts::{ACCOUNT_FIELD, Draft, Role, Rule, account_without_rights, advice};
+use super::parts::{ACCOUNT_FIELD, Draft, Role, Rule, account_without_rights, advice, was_made_from};
 use crate::case::Case;
 use crate::lives::{Life, Said, cite_state, has_any, has_owner, sounds_like_absence, words};
 use crate::waits::Stall;
@@ -73,6 +73,11 @@ fn lost_rights(case: &Case, life: &Life, stall: &Stall, at: Time) -> Option<Draf
     Some(draft.citing(complaint.map(|it| it.citation)).next(advice::restore(case, last)))
 }
 
+/// Such as "Failed to delete snapshot", which leaves room for any cause.
+fn gives_no_reason(message: &str) -> bool {
+    message.to_lowercase().starts_with("failed to ") && words(message).count() <= 4 && !message.contains(':')
+}
+
 fn missing(
     case: &Case,
     life: &Life,
@@ -90,7 +95,8 @@ fn missing(
     };
     let complaint = complaints.iter().rfind(names_it);
     // What a pod needs in order to run is not needed in order to clean up.
-    let is_for_running = life.is("pods") || field.as_ref().is_none_or(|it| it.contains("emplate"));
+    let is_for_running =
+        life.is("pods") || field.as_ref().is_none_or(|it| it.contains("emplate") || was_made_from(life, it));
     if is_for_running && complaint.is_none() {
         return None;
     }
@@ -114,16 +120,15 @@ fn missing(
                 return None;
             }
             // The handler's own account of its trouble, or a wait for something else, outweighs a reference.
-            let has_other_trouble = !case
-                .remarks
-                .since_stamp(life, at)
+            let has_other_trouble = !case.remarks.since_stamp(life, at).iter().all(|it| {
+                !it.remark.is_problem
+                    || sounds_like_absence(&it.remark.message)
+                    || gives_no_reason(&it.remark.message)
+            }) || case
+                .waits
+                .of(&case.lives.life(&life.id)?, at)
                 .iter()
-                .all(|it| !it.remark.is_problem || sounds_like_absence(&it.remark.message))
-                || case
-                    .waits
-                    .of(&case.lives.life(&life.id)?, at)
-                    .iter()
-                    .any(|it| !it.is_guess && it.on.stamped.is_some());
+                .any(|it| !it.is_guess && it.on.stamped.is_some());
             Draft::of_stall(
                 case,
                 life,
@@ -133,6 +138,12 @@ fn missing(
             .harmless_if(complaint.is_none() && has_other_trouble)
             .after_loss_of(case, target, Mechanism::Reference, needs)
             .next(advice::restore(case, target))
+            .next(advice::is_in_terminating_namespace(case, target).then(|| {
+                advice::mend(
+                    say!("give the handler what {} held from another namespace, if it allows that, or do its cleanup yourself", &target.object),
+                    None,
+                )
+            }))
         }
         // A watch that has seen the object's whole life would have seen its prerequisite too.
         None if case.record.is_listed_at(key, at)
@@ -183,8 +194,9 @@ needs what its spec or status refers to, what its spec names in a field that is 
 
 - A cleanup that completed without it.
 - Optional references, and objects that only Kubernetes' own finalizers hold.
-- What its own cleanup deleted, and what a pod needs in order to run, unless the handler complains of them.
-- A loss that the handler does not mention while it reports other trouble, which is `info`.
+- What its own cleanup deleted, what a finished snapshot or restore was made from, and what a pod needs in
+  order to run, unless the handler complains of them.
+- A loss that the handler does not mention while it gives another reason, which is `info`.
 
 ## Evidence it needs
 

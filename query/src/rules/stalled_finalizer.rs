@@ -210,8 +210,16 @@ fn steps(case: &Case, life: &Life, stall: &Stall, chain: &Chain, has_failed: boo
                     None,
                 )
             });
+            let user = chain.links.iter().find(|link| link.wait.is_guess && link.depth == 1).map(|link| {
+                let object = &link.wait.on.object;
+                advice::look(
+                    say!("find out whether {} still uses it, and is still wanted", object),
+                    format!("kinquest timeline {}", object.arguments()),
+                )
+            });
             let looks = mend
                 .into_iter()
+                .chain(user)
                 .chain(logs.map(|it| advice::handler_logs(&it)))
                 .chain([advice::timeline(&life.object)]);
             looks.chain(advice::force(case, life, &stall.finalizers)).collect()
@@ -260,8 +268,8 @@ On a control plane with no controller manager, such as envtest's, a wait that on
 
 - A pod that is within its grace period, or a wait for one.
 - A wait whose remaining objects are shrinking.
-- A status that reaches a new step within each `--stall-after`. Times, errors and counts of attempts are no
-  steps.
+- A status that reaches a new step within each `--stall-after`, or a new count of what is done or left.
+  Times, errors and counts of attempts are no steps.
 
 ## Evidence it needs
 

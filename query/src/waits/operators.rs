@@ -11,8 +11,8 @@ use kinquest_model::{Request, Span, Time, say};
 use crate::attribution::{Deletions, Handlers};
 use crate::catalogue::{Catalogue, WaitTie, WaitsOn};
 use crate::lives::{
-    Askings, Life, LifeId, Mentions, Remarks, Said, Ties, has_any, has_owner, precedes, sounds_like_waiting,
-    words,
+    Askings, Life, LifeId, Mentions, Remarks, Said, Ties, has_any, has_finished, has_owner, precedes,
+    sounds_like_waiting, words,
 };
 use crate::memo::Memo;
 use crate::record::{Reading, SECOND, USUAL_DELIVERY, is_built_in};
@@ -137,6 +137,7 @@ impl OperatorWaits {
                             .any(|user| it.life.is(user));
                     it.tie == WaitTie::Referrer
                         && !is_bookkeeping
+                        && !has_finished(it.life.body())
                         && !near.iter().any(|other| {
                             other.life == it.life
                                 && matches!(other.tie, WaitTie::Dependent | WaitTie::Reference)
@@ -206,7 +207,10 @@ impl OperatorWaits {
             }
         }
         for (referrer, field) in self.mentions.bare_referrers(life) {
-            add(WaitTie::Referrer, &field, vec![referrer]);
+            // A status goes on naming what it used after the work has ended.
+            if field.starts_with("spec") || !has_finished(referrer.body()) {
+                add(WaitTie::Referrer, &field, vec![referrer]);
+            }
         }
         add(WaitTie::Labelled, "", self.ties.label_children(life, span));
         near.retain(|it| it.life.span().overlaps(span));
@@ -231,7 +235,10 @@ impl OperatorWaits {
         };
         match &attribution.request {
             None => {
-                let is_part = matches!(near.tie, WaitTie::Dependent | WaitTie::Listed);
+                let is_part = matches!(near.tie, WaitTie::Dependent | WaitTie::Listed)
+                    || (near.tie == WaitTie::Reference
+                        && near.field.starts_with("status")
+                        && !other.is("nodes"));
                 let is_after = other.deleted() >= Some(span.from) && precedes(life, other, attribution.at);
                 (is_part && is_after && !attribution.is_cascade()).then(|| {
                     near.awaited(

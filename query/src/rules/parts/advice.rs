@@ -4,11 +4,12 @@ use std::collections::{BTreeSet, HashSet};
 use std::rc::Rc;
 
 use kinquest_model::answer::{Citation, Fact, Risk, Statement, Step};
-use kinquest_model::{Ref, Request, Span, Time, say, shell_word};
+use kinquest_model::{Limit, Ref, Request, RequestFilter, Span, Time, say, shell_word};
 use serde_json::json;
 
 use super::data::data_fate;
 use super::needs::is_need;
+use super::refusal::Refusal;
 use crate::attribution::{Deed, LONGEST_ROUND, Suspect, when_deleted};
 use crate::case::Case;
 use crate::lives::{Life, last_holds};
@@ -67,7 +68,7 @@ pub fn made_again(case: &Case, life: &Life) -> Option<Rc<Life>> {
     case.lives.namesakes(&life.key).last().filter(|last| ***last != *life && last.asked.is_none()).cloned()
 }
 
-fn is_in_terminating_namespace(case: &Case, life: &Life) -> bool {
+pub fn is_in_terminating_namespace(case: &Case, life: &Life) -> bool {
     let namespace = case.lives.named("namespaces", "", &life.key.namespace, case.record.now());
     namespace.is_some_and(|namespace| namespace.asked.is_some() && namespace.gone.is_none())
 }
@@ -159,7 +160,22 @@ pub fn set_back(deed: &Deed) -> Step {
     )
 }
 
-/// The steps that come last, each with what it would leak. There is none for a finalizer that is off.
+/// Whether admission refused the last update of a terminating object, as it would one made by hand.
+fn is_barred(case: &Case, life: &Life) -> bool {
+    let Some(stamped) = life.stamped else { return false };
+    let updates = case.record.requests(RequestFilter {
+        verbs: &["update", "patch"],
+        subresource: Some(String::new()),
+        span: Span::new(stamped, life.until),
+        limit: Some(Limit::Last(1)),
+        ..RequestFilter::on(&life.key)
+    });
+    let refusal = updates.last().and_then(|it| Refusal::of(it));
+    matches!(refusal, Some(Refusal::Webhook { .. } | Refusal::Policy { .. } | Refusal::Mutated(_)))
+}
+
+/// The steps that come last, each with what it would leak. There is none for a finalizer that is off, or
+/// where the patch would be refused.
 pub fn force<'a>(case: &Case, life: &Life, finalizers: impl IntoIterator<Item = &'a String>) -> Vec<Step> {
     let force = |finalizer: &String| {
         let held = life.body()["metadata"]["finalizers"].as_array().filter(|_| life.gone.is_none())?;
@@ -178,7 +194,7 @@ pub fn force<'a>(case: &Case, life: &Life, finalizers: impl IntoIterator<Item = 
             ),
         ))
     };
-    finalizers.into_iter().filter_map(force).collect()
+    finalizers.into_iter().filter_map(force).filter(|_| !is_barred(case, life)).collect()
 }
 
 pub fn leak(case: &Case, finalizer: &str) -> Statement {

@@ -6,7 +6,7 @@ use kinquest_model::answer::Statement;
 use kinquest_model::{Reference, Span, Time, say};
 
 use crate::case::Case;
-use crate::lives::{Life, has_any, holds_true};
+use crate::lives::{Life, has_any, has_finished, holds_true};
 use crate::record::is_built_in;
 
 /// These name what an object is bound to or about, and it works on without them.
@@ -38,20 +38,22 @@ pub fn is_pending(life: &Life) -> bool {
     life.is("pods") && life.body()["status"]["phase"] == "Pending"
 }
 
-/// What has finished, or has no replicas, starts nothing. What is ready has no more use for what it was made from.
-pub fn is_done_with(life: &Life, reference: &Reference) -> bool {
+/// What is ready has no more use for what it was made from.
+pub fn was_made_from(life: &Life, field: &str) -> bool {
     let (body, status) = (life.body(), &life.body()["status"]);
-    let phases = ["phase", "state"].into_iter().filter_map(|it| status[it].as_str()).map(str::to_lowercase);
     let is_ready = holds_true(body, "Ready") || status["ready"] == true;
-    phases
-        .into_iter()
-        .any(|it| ["succeeded", "failed", "completed", "complete", "finished", "done"].contains(&it.as_str()))
-        || ["Complete", "Completed", "Succeeded"].iter().any(|kind| holds_true(body, kind))
+    (status["readyToUse"] == true && field.starts_with("spec.source"))
+        || (is_ready && has_any(field, &["bootstrap", "recovery", "restore", "clone", "import"]))
+}
+
+/// What has finished, or has no replicas, starts nothing.
+pub fn is_done_with(life: &Life, reference: &Reference) -> bool {
+    let body = life.body();
+    has_finished(body)
         || (life.is("jobs.batch") && holds_true(body, "Failed"))
-        || ["completionTime", "completionTimestamp"].iter().any(|it| status[it].is_string())
-        || status["readyToUse"] == true
+        || body["status"]["readyToUse"] == true
         || body["spec"]["replicas"] == 0
-        || (is_ready && has_any(&reference.field, &["bootstrap", "recovery", "restore", "clone", "import"]))
+        || was_made_from(life, &reference.field)
 }
 
 /// Who went without a deleted object for longer than the threshold.

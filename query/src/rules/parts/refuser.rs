@@ -11,7 +11,7 @@ use super::advice;
 use super::refusal::Refusal;
 use crate::attribution::{Alteration, Deed, deletion_deed, grant, subjects};
 use crate::case::Case;
-use crate::lives::{Life, cite_state};
+use crate::lives::{Life, cite_state, sounds_like_absence};
 use crate::record::{Reading, SLOW_DELIVERY};
 use crate::selector::Selector;
 
@@ -115,6 +115,28 @@ pub fn refuser(case: &Case, refusal: &Refusal, last: Option<&Request>, at: Time)
     refuser
 }
 
+/// A webhook or a policy that misses something is not at fault where that was deleted.
+pub fn for_lack(case: &Case, life: &Life, refusal: &Refusal, last: &Request) -> Option<Refuser> {
+    let checker = match refusal {
+        Refusal::Webhook { name, is_down: false } => say!("the webhook {}", name),
+        Refusal::Policy { name, .. } => say!("the admission policy {}", name),
+        _ => return None,
+    };
+    let (message, at) = (Some(last.message()).filter(|it| sounds_like_absence(it))?, last.completed);
+    let lost = case.mentions.named_in(life, message, at).into_iter().find(|it| !it.exists_at(at))?;
+    let clause =
+        say!("by {} (“{}”), since {}", checker.clone(), Fact::quote(message), advice::deleted(case, &lost));
+    let mut refuser = Refuser::new(clause, say!("exempt objects that are being deleted from {}", checker));
+    refuser.remedy.splice(0..0, advice::restore(case, &lost));
+    refuser.blame_loss(case, &lost);
+    refuser.mended = restored(case, &lost);
+    Some(refuser)
+}
+
+fn restored(case: &Case, lost: &Life) -> Option<Statement> {
+    advice::made_again(case, lost).map(|it| say!("{} was created again at {}", &it.object, it.born))
+}
+
 /// The budget that a reply names, or else those that select a pod.
 fn budgets(case: &Case, pod: &ObjectKey, name: Option<&String>, at: Time) -> Vec<Rc<Life>> {
     let mut budgets = case.lives.existing("poddisruptionbudgets.policy", Some(&pod.namespace), at);
@@ -194,9 +216,7 @@ impl Refuser {
             self.clause =
                 std::mem::take(&mut self.clause).and(say!(", and its {}", advice::deleted(case, &service)));
             self.blame_loss(case, &service);
-            let again = advice::made_again(case, &service)
-                .map(|it| say!("{} was created again at {}", &it.object, it.born));
-            self.mended = self.mended.take().or(again);
+            self.mended = self.mended.take().or(restored(case, &service));
         }
     }
 }

@@ -4,6 +4,7 @@ mod churn;
 mod finalizers;
 mod halts;
 mod handlers;
+mod indirect;
 mod losses;
 mod ordinary;
 mod platform;
