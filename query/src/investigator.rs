@@ -10,9 +10,11 @@ use kinquest_model::question::{
     BlameQuestion, DEFAULT_STALL_SECONDS, DiffQuestion, ImpactQuestion, ObjectQuestion, RestoreQuestion,
     SearchQuestion, SurveyQuestion, TimelineQuestion,
 };
-use kinquest_model::{AnswerError, Answers, History, Time, pin};
+use kinquest_model::{AnswerError, Answers, GroupResource, History, LifeSummary, Ref, Time, pin};
 
 use crate::answers;
+use crate::answers::roots::{Root, RootedDeletion, rooted_deletion, roots};
+
 use crate::catalogue::Catalogue;
 use crate::inquiry::Inquiry;
 use crate::record::Lookups;
@@ -41,6 +43,26 @@ impl Investigator {
     /// Answers every question at the present log position, on up to so many threads.
     pub fn pinned(&self, threads: usize) -> Result<Investigator, AnswerError> {
         Ok(self.over(pin(&self.history, threads)?))
+    }
+
+    /// For each rule and subject, in order. What hangs is grouped as `stuck` groups it. Of the question, only the
+    /// stall threshold and the choice of rules count.
+    pub fn roots(
+        &self,
+        findings: &[(String, Ref)],
+        question: &SurveyQuestion,
+    ) -> Result<Vec<Root>, AnswerError> {
+        self.ask(None, question.stall_after, |inquiry| roots(inquiry, findings, question))
+    }
+
+    /// The resources that a kind, as kubectl takes it, can mean.
+    pub fn resources_of(&self, kind: &str) -> Result<Vec<GroupResource>, AnswerError> {
+        self.ask(None, None, |inquiry| Ok(answers::resources(inquiry, kind)?.into_iter().cloned().collect()))
+    }
+
+    /// For each life, in order.
+    pub fn deletions_of(&self, lives: &[LifeSummary]) -> Result<Vec<Option<RootedDeletion>>, AnswerError> {
+        self.ask(None, None, |inquiry| Ok(lives.iter().map(|life| rooted_deletion(inquiry, life)).collect()))
     }
 
     pub(crate) fn ask<T>(

@@ -9,13 +9,15 @@ use super::browser::Browser;
 use super::{Served, demo};
 
 const RBAC: &str = "rbac.authorization.k8s.io/v1";
-const VIEWS: [&str; 12] = [
+const VIEWS: [&str; 14] = [
     "/",
     "/findings",
     "/search",
     "/coverage",
     "/object",
     "/state",
+    "/impact",
+    "/restore",
     "/actor",
     "/timeline",
     "/sql",
@@ -60,8 +62,12 @@ fn every_data_route_needs_a_token_that_may_list_secrets_everywhere() {
     let document = http.get(format!("{url}/api/v1/openapi.json")).bearer_auth(auditor.token());
     let document: Value = document.send().unwrap().json().unwrap();
     let api = document["paths"].as_object().unwrap().keys().map(String::as_str);
-    let query = [("uid", private.uid()), ("user", "admin"), ("query", "SELECT name FROM objects")];
+    let deleted = plane.admin().create(&namespace.config_map(&unique("deleted")));
+    plane.admin().delete(&deleted);
     for route in api.chain(VIEWS) {
+        let subject = if route.ends_with("/restore") { &deleted } else { &private };
+        let query = [("uid", subject.uid()), ("user", "admin"), ("query", "SELECT name FROM objects")];
+
         let get = || http.get(format!("{url}{route}")).query(&query);
         for (request, status) in [
             (get(), 401),
@@ -71,7 +77,7 @@ fn every_data_route_needs_a_token_that_may_list_secrets_everywhere() {
         ] {
             let reply = request.send().unwrap();
             assert_eq!(reply.status(), status, "{route}");
-            assert!(!reply.text().unwrap().contains(private.name()), "{route}");
+            assert!(!reply.text().unwrap().contains(subject.name()), "{route}");
         }
         until(&format!("{route} to answer the auditor"), || {
             get().bearer_auth(auditor.token()).send().unwrap().status() == 200

@@ -42,6 +42,7 @@ pub use deletion::{bare_deletion, deletion};
 pub use finalizers::finalizers;
 pub use impact::impact;
 pub use object::{diff, show, tree};
+pub use resolve::resources;
 pub use restore::restore;
 pub use rewind::{Depth, rewind};
 pub use search::search;

@@ -4,16 +4,15 @@ use std::rc::Rc;
 
 use kinquest_model::answer::{Deletion, Via};
 use kinquest_model::question::SurveyQuestion;
-use kinquest_model::{AnswerError, GroupResource, LifeSummary, Ref};
+use kinquest_model::{AnswerError, LifeSummary, Ref};
 use serde_json::{Value, json};
 
-use super::resolve::{Target, resolve, resources};
+use super::resolve::{Target, resolve};
 use super::sieve::Sieve;
 use super::stuck::{Shared, explain, shared};
 use super::{bare_deletion, cause};
 use crate::case::Case;
 use crate::inquiry::Inquiry;
-use crate::investigator::Investigator;
 use crate::lives::Life;
 use crate::rules::{Diagnosis, Examiner, RULES, Role};
 
@@ -39,46 +38,25 @@ pub struct RootedDeletion {
     pub deletion: Deletion,
 }
 
-impl Investigator {
-    /// For each rule and subject, in order. What hangs is grouped as `stuck` groups it. Of the question, only the
-    /// stall threshold and the choice of rules count.
-    pub fn roots(
-        &self,
-        findings: &[(String, Ref)],
-        question: &SurveyQuestion,
-    ) -> Result<Vec<Root>, AnswerError> {
-        let sieve = Sieve::new(question)?;
-        self.ask(None, question.stall_after, |inquiry| {
-            let examiner = Examiner::new(inquiry, RULES);
-            Ok(findings
-                .iter()
-                .map(|(rule, subject)| root(inquiry, &examiner, &sieve, rule, subject))
-                .collect())
-        })
-    }
+pub fn roots(
+    inquiry: &Inquiry,
+    findings: &[(String, Ref)],
+    question: &SurveyQuestion,
+) -> Result<Vec<Root>, AnswerError> {
+    let (sieve, examiner) = (Sieve::new(question)?, Examiner::new(inquiry, RULES));
+    Ok(findings.iter().map(|(rule, subject)| root(inquiry, &examiner, &sieve, rule, subject)).collect())
+}
 
-    /// The resources that a kind, as kubectl takes it, can mean.
-    pub fn resources_of(&self, kind: &str) -> Result<Vec<GroupResource>, AnswerError> {
-        self.ask(None, None, |inquiry| Ok(resources(inquiry, kind)?.into_iter().cloned().collect()))
-    }
-
-    /// For each life, in order.
-    pub fn deletions_of(&self, lives: &[LifeSummary]) -> Result<Vec<Option<RootedDeletion>>, AnswerError> {
-        self.ask(None, None, |inquiry| {
-            let of_life = |summary| {
-                let (case, life) = inquiry.about(&inquiry.case().lives.load(summary)?);
-                let deletion = bare_deletion(&case, &life)?;
-                let key = match (deletion.via, &deletion.actor) {
-                    (Via::DeleteCollection, Some(actor)) if deletion.origin.object == life.object => {
-                        json!([actor.user, life.key.resource, life.key.namespace])
-                    }
-                    _ => identity(&deletion.origin.object),
-                };
-                Some(RootedDeletion { key: key.to_string(), object: life.object.clone(), deletion })
-            };
-            Ok(lives.iter().map(of_life).collect())
-        })
-    }
+pub fn rooted_deletion(inquiry: &Inquiry, summary: &LifeSummary) -> Option<RootedDeletion> {
+    let (case, life) = inquiry.about(&inquiry.case().lives.load(summary)?);
+    let deletion = bare_deletion(&case, &life)?;
+    let key = match (deletion.via, &deletion.actor) {
+        (Via::DeleteCollection, Some(actor)) if deletion.origin.object == life.object => {
+            json!([actor.user, life.key.resource, life.key.namespace])
+        }
+        _ => identity(&deletion.origin.object),
+    };
+    Some(RootedDeletion { key: key.to_string(), object: life.object.clone(), deletion })
 }
 
 /// Fails as a survey would, on a rule that does not exist or a pattern that is malformed.

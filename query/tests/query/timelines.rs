@@ -38,6 +38,9 @@ fn an_identity_deleted_what_its_deletecollection_swept_and_is_found_by_its_short
         ["a", "b", "c"].map(|name| scene.create(PERSON, scene.ns.config_map(name)));
     scene.wait(5);
     scene.delete(PERSON, &earlier);
+    // Any sooner, and at level Metadata the sweep is a candidate for this deletion too.
+    scene.wait(1);
+
     scene.delete(PERSON, &scene.ns.itself());
     scene.delete_collection(NAMESPACE_CONTROLLER, "", &[&first, &second]);
     scene.wait(5);
