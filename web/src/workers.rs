@@ -54,11 +54,13 @@ impl Workers {
         let thread = std::thread::Builder::new().name("kinquest-answer".into()).stack_size(STACK_BYTES);
         thread
             .spawn(move || {
-                let _place = place;
                 if priority == Priority::Background {
                     lower_thread_priority();
                 }
-                let _ = send.send(asker.serve(work));
+                let answer = asker.serve(work);
+                // Free before the caller hears, so that its next question does not queue behind this one.
+                drop(place);
+                let _ = send.send(answer);
             })
             .map_err(|_| HttpError::busy())?;
         let crashed = |_| {
