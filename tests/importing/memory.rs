@@ -1,4 +1,5 @@
-//! Measures the memory that a long log takes to import. docs/evidence-sources.md has the command.
+//! Measures the memory that a long log takes to import:
+//! `cargo test --release --test e2e -- --ignored --nocapture importing::memory`
 
 use std::io::{self, BufWriter, Write};
 use std::process::Stdio;
