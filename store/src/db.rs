@@ -1,17 +1,13 @@
-//! A blocking face on one sqlx connection.
-//!
-//! sqlx gives each SQLite connection a thread and needs no runtime, so these calls work on any thread.
-//! Each is a round trip to that thread, which is why rows travel in bulk.
+//! One SQLite connection, which works on the calling thread. A verdict makes hundreds of small lookups, and a
+//! round trip to another thread would cost more than each of them.
 
 use std::sync::Arc;
 
-use futures::TryStreamExt;
-use futures::executor::block_on;
 use kinquest_model::Time;
+use rusqlite::fallible_iterator::FallibleIterator;
+use rusqlite::types::{FromSql, ToSql, ToSqlOutput, ValueRef};
+use rusqlite::{Batch, Connection};
 use serde::de::DeserializeOwned;
-use sqlx::query::Query;
-use sqlx::sqlite::{SqliteArguments, SqliteConnectOptions, SqliteConnection, SqliteRow};
-use sqlx::{AssertSqlSafe, ConnectOptions, Connection, Decode, Row as _, Sqlite};
 
 use crate::error::{Error, Result};
 
@@ -60,16 +56,28 @@ impl<T: Into<Value>> From<Option<T>> for Value {
     }
 }
 
+impl ToSql for Value {
+    fn to_sql(&self) -> rusqlite::Result<ToSqlOutput<'_>> {
+        Ok(ToSqlOutput::Borrowed(match self {
+            Value::Null => ValueRef::Null,
+            Value::Int(number) => ValueRef::Integer(*number),
+            Value::Text(text) => ValueRef::Text(text.as_bytes()),
+            Value::Blob(bytes) => ValueRef::Blob(bytes),
+        }))
+    }
+}
+
 /// A result row, whose columns are taken from left to right.
-pub struct Row {
-    row: SqliteRow,
+pub struct Row<'a> {
+    row: &'a rusqlite::Row<'a>,
     column: usize,
 }
 
-impl Row {
-    pub fn take<T: for<'r> Decode<'r, Sqlite>>(&mut self) -> Result<T> {
+impl Row<'_> {
+    /// A null counts as the type's default.
+    pub fn take<T: FromSql + Default>(&mut self) -> Result<T> {
         self.column += 1;
-        Ok(self.row.try_get_unchecked(self.column - 1)?)
+        Ok(self.row.get::<_, Option<T>>(self.column - 1)?.unwrap_or_default())
     }
 
     pub fn time(&mut self) -> Result<Time> {
@@ -79,6 +87,11 @@ impl Row {
     pub fn optional_time(&mut self) -> Result<Option<Time>> {
         Ok(self.take::<Option<i64>>()?.map(Time::from_micros))
     }
+}
+
+/// Reads a row of one column.
+pub fn single<T: FromSql + Default>(row: &mut Row) -> Result<T> {
+    row.take()
 }
 
 /// A statement that is built up from conditions.
@@ -108,40 +121,51 @@ impl Sql {
     }
 }
 
-pub struct Db(Option<SqliteConnection>);
+pub struct Db(Connection);
 
 impl Db {
-    pub fn connect(options: SqliteConnectOptions) -> Result<Db> {
-        let options = options.disable_statement_logging().statement_cache_capacity(200).row_buffer_size(512);
-        Ok(Db(Some(block_on(options.connect())?)))
-    }
-
-    pub fn connection(&mut self) -> Result<&mut SqliteConnection> {
-        self.0.as_mut().ok_or(Error::Closed)
+    pub fn new(connection: Connection) -> Db {
+        connection.set_prepared_statement_cache_capacity(200);
+        Db(connection)
     }
 
     /// Runs statements that have no parameters and are not worth keeping prepared.
     pub fn script(&mut self, sql: &str) -> Result<()> {
-        block_on(sqlx::raw_sql(AssertSqlSafe(sql)).execute(self.connection()?))?;
-        Ok(())
+        // Each is run to its end, because some pragmas do a part of their work for each row.
+        Ok(Batch::new(&self.0, sql)
+            .for_each(|mut statement| statement.raw_query().map(|_| Ok(())).count().map(drop))?)
     }
 
     /// Returns the number of rows that changed.
     pub fn execute(&mut self, sql: &str, values: &[Value]) -> Result<u64> {
-        Ok(block_on(bound(sql, values).execute(self.connection()?))?.rows_affected())
+        self.run(sql, values, |_| Ok(()))?;
+        Ok(self.0.changes())
+    }
+
+    fn run<'v>(
+        &mut self,
+        sql: &str,
+        values: impl IntoIterator<Item = &'v Value>,
+        mut visit: impl FnMut(&mut Row) -> Result<()>,
+    ) -> Result<()> {
+        let mut statement = self.0.prepare_cached(sql)?;
+        for (index, value) in (1..=statement.parameter_count()).zip(values) {
+            statement.raw_bind_parameter(index, value)?;
+        }
+        let mut rows = statement.raw_query();
+        while let Some(row) = rows.next()? {
+            visit(&mut Row { row, column: 0 })?;
+        }
+        Ok(())
     }
 
     pub fn each(
         &mut self,
         sql: &str,
         values: &[Value],
-        mut visit: impl FnMut(&mut Row) -> Result<()>,
+        visit: impl FnMut(&mut Row) -> Result<()>,
     ) -> Result<()> {
-        let mut rows = bound(&with_opaque_parameters(sql), values).fetch(self.connection()?);
-        while let Some(row) = block_on(rows.try_next())? {
-            visit(&mut Row { row, column: 0 })?;
-        }
-        Ok(())
+        self.run(&with_opaque_parameters(sql), values, visit)
     }
 
     pub fn all<T>(
@@ -150,15 +174,16 @@ impl Db {
         values: &[Value],
         mut read: impl FnMut(&mut Row) -> Result<T>,
     ) -> Result<Vec<T>> {
-        let rows = block_on(bound(&with_opaque_parameters(sql), values).fetch_all(self.connection()?))?;
-        rows.into_iter().map(|row| read(&mut Row { row, column: 0 })).collect()
+        let mut results = Vec::new();
+        self.each(sql, values, |row| read(row).map(|result| results.push(result)))?;
+        Ok(results)
     }
 
     /// The rows of a query whose one column, `packed`, is JSON. They cross from the connection's thread
     /// as one value, which is quicker for many rows. SQLite does not promise to keep their order.
     pub fn packed<T: DeserializeOwned>(&mut self, sql: &str, values: &[Value]) -> Result<Vec<T>> {
         let sql = format!("SELECT concat('[', group_concat(packed), ']') FROM ({sql})");
-        let rows = self.first(&sql, values, Row::take::<String>)?.unwrap_or_default();
+        let rows = self.first(&sql, values, single::<String>)?.unwrap_or_default();
         serde_json::from_str(&rows)
             .map_err(|_| Error::Damaged("an index has a value of the wrong type".into()))
     }
@@ -174,7 +199,7 @@ impl Db {
 
     /// The first column of the first row; 0 if there is none.
     pub fn number(&mut self, sql: &str, values: &[Value]) -> Result<i64> {
-        Ok(self.first(sql, values, Row::take::<Option<i64>>)?.flatten().unwrap_or_default())
+        Ok(self.first(sql, values, single::<Option<i64>>)?.flatten().unwrap_or_default())
     }
 
     /// Runs a statement in which `{rows}` stands for a table of these rows, with columns named
@@ -191,11 +216,10 @@ impl Db {
             let size = BULK_SIZES.into_iter().find(|size| *size >= chunk.len()).unwrap_or(largest);
             let row = format!(",(?{})", ",?".repeat(N - 1));
             let table = format!("(SELECT * FROM (VALUES {}) WHERE column1 NOT NULL)", &row.repeat(size)[1..]);
-            let padding = std::iter::repeat_n(&Value::Null, (size - chunk.len()) * N);
-            let query = bound(&sql.replace("{rows}", &table), chunk.as_flattened().iter().chain(padding));
-            for row in block_on(query.fetch_all(self.connection()?))? {
-                results.push(read(&mut Row { row, column: 0 })?);
-            }
+            // The parameters that are left unbound are null.
+            self.run(&sql.replace("{rows}", &table), chunk.as_flattened(), |row| {
+                read(row).map(|result| results.push(result))
+            })?;
         }
         Ok(results)
     }
@@ -221,17 +245,8 @@ impl Db {
     }
 }
 
-impl Drop for Db {
-    /// Waits for the connection to close, so that its locks are gone when this returns.
-    fn drop(&mut self) {
-        if let Some(connection) = self.0.take() {
-            block_on(connection.close()).ok();
-        }
-    }
-}
-
-/// SQLite's planner peeks at a bare parameter, and then compiles the statement again whenever sqlx clears
-/// its bindings, which is on every use. No statement here has a `?` in a literal.
+/// SQLite's planner peeks at a bare parameter, and then compiles the statement again whenever its bindings
+/// are cleared, which is on every use. No statement here has a `?` in a literal.
 fn with_opaque_parameters(sql: &str) -> String {
     let mut pieces = sql.split('?');
     let mut opaque = String::from(pieces.next().unwrap_or_default());
@@ -240,16 +255,4 @@ fn with_opaque_parameters(sql: &str) -> String {
         opaque.extend(["ifnull(?", number, ", NULL)", rest]);
     }
     opaque
-}
-
-fn bound<'v>(
-    sql: &str,
-    values: impl IntoIterator<Item = &'v Value>,
-) -> Query<'static, Sqlite, SqliteArguments> {
-    values.into_iter().fold(sqlx::query(AssertSqlSafe(sql)), |query, value| match value {
-        Value::Null => query.bind(None::<i64>),
-        Value::Int(number) => query.bind(*number),
-        Value::Text(text) => query.bind(text.clone()),
-        Value::Blob(bytes) => query.bind(bytes.clone()),
-    })
 }

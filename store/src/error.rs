@@ -51,7 +51,22 @@ impl From<sqlx::Error> for Error {
     fn from(error: sqlx::Error) -> Error {
         let Some(cause) = error.as_database_error() else { return Error::Failed(error.to_string()) };
         let code = cause.code().and_then(|code| code.parse::<i32>().ok()).unwrap_or_default();
-        let message = cause.message().to_owned();
+        Error::of_sqlite(code, cause.message().to_owned())
+    }
+}
+
+impl From<rusqlite::Error> for Error {
+    fn from(error: rusqlite::Error) -> Error {
+        match (&error, error.sqlite_error()) {
+            (_, Some(cause)) => Error::of_sqlite(cause.extended_code, error.to_string()),
+            (rusqlite::Error::InvalidColumnType(..), _) => Error::Damaged(error.to_string()),
+            _ => Error::Failed(error.to_string()),
+        }
+    }
+}
+
+impl Error {
+    fn of_sqlite(code: i32, message: String) -> Error {
         match (code & 0xff, code) {
             // The WAL's index grows through a call of its own, with an error of its own.
             (sqlite::SQLITE_FULL, _) | (_, sqlite::SQLITE_IOERR_SHMSIZE) => Error::DiskFull(message),

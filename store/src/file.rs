@@ -4,16 +4,20 @@
 //! that file would release every lock that this process holds on it.
 
 use std::fs::{self, File, TryLockError};
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use futures::executor::block_on;
+use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
+use rusqlite::{Connection, OpenFlags};
 use sqlx::migrate::{MigrateError, Migrator};
 use sqlx::sqlite::SqliteConnectOptions;
+use sqlx::{ConnectOptions, Connection as _};
 use tempfile::TempPath;
 
-use crate::db::Db;
+use crate::db::{Db, single};
 use crate::error::{Error, Result};
 use crate::leftovers::tracked;
 use crate::projection;
@@ -26,6 +30,11 @@ const PAGE_KIBIBYTES: u32 = 4;
 /// How long to wait for a lock that another process holds.
 pub const PATIENCE: Duration = Duration::from_secs(30);
 const LONGEST_QUESTION: Duration = Duration::from_secs(600);
+
+/// Ways to open a file, as parameters of its URI.
+const READ: &str = "mode=ro";
+const IMMUTABLE: &str = "mode=ro&immutable=1";
+const WRITE: &str = "mode=rw";
 
 static MIGRATOR: Migrator = sqlx::migrate!("../migrations");
 
@@ -53,13 +62,13 @@ pub fn recognise(path: &Path) -> Result<Age> {
     }
     // Without a WAL the header is in the file itself, and reading it there leaves no files beside it.
     let is_whole = !beside(path, "-wal").exists();
-    let header = |immutable| {
-        let mut db = Db::connect(options(path).read_only(true).immutable(immutable))?;
+    let header = |access| {
+        let mut db = connect(path, access)?;
         // The header is readable in a file that was cut short, once SQLite is told not to mind.
         db.script("PRAGMA writable_schema = ON")?;
         db.number("PRAGMA application_id", &[])
     };
-    match header(is_whole).or_else(|_| header(true)) {
+    match header(if is_whole { IMMUTABLE } else { READ }).or_else(|_| header(IMMUTABLE)) {
         Ok(APPLICATION_ID) => {
             connect_reader(path).and_then(|mut db| age(&mut db, path)).map_err(|error| match error {
                 Error::Damaged(fault) => {
@@ -85,20 +94,23 @@ fn age(db: &mut Db, path: &Path) -> Result<Age> {
     }
 }
 
-fn options(path: &Path) -> SqliteConnectOptions {
-    // An absolute path cannot be taken for `:memory:` or a `file:` URI.
+fn connect(path: &Path, access: &str) -> Result<Db> {
+    // An absolute path cannot be taken for `:memory:`.
     let path = std::path::absolute(path).unwrap_or_else(|_| path.into());
-    SqliteConnectOptions::new().filename(path).busy_timeout(PATIENCE)
+    let uri = format!("file:{}?{access}", percent_encode(path.as_os_str().as_bytes(), NON_ALPHANUMERIC));
+    let connection = Connection::open_with_flags(uri, OpenFlags::default())?;
+    connection.busy_timeout(PATIENCE)?;
+    Ok(Db::new(connection))
 }
 
 pub fn connect_reader(path: &Path) -> Result<Db> {
-    let connect = |immutable| {
-        let mut db = Db::connect(options(path).read_only(true).immutable(immutable))?;
+    let connect = |access| {
+        let mut db = connect(path, access)?;
         db.number("PRAGMA user_version", &[]).map(|_| db)
     };
-    match connect(false) {
+    match connect(READ) {
         // In a read-only folder SQLite cannot make the WAL's index, and needs none if the WAL is empty.
-        Err(Error::Failed(_)) if size_of(&beside(path, "-wal")) == 0 => connect(true),
+        Err(Error::Failed(_)) if size_of(&beside(path, "-wal")) == 0 => connect(IMMUTABLE),
         outcome => outcome,
     }
 }
@@ -119,7 +131,7 @@ pub fn connect_writer(path: &Path, is_collector: bool) -> Result<(Db, Option<Fil
         writable.map_err(|error| Error::io("write to", needed, error.into()))?;
     }
     let lock = (is_collector || age == Age::Outdated).then(|| lock(path)).transpose()?;
-    let mut db = Db::connect(options(path))?;
+    let mut db = connect(path, WRITE)?;
     // An import's transactions touch thousands of index pages, and many of the same ones each time.
     let kibibytes: u32 = if is_collector { 8 << 10 } else { 64 << 10 };
     // A store that no one writes to has no WAL, and cannot be given one until the questions in hand are answered.
@@ -165,11 +177,22 @@ pub fn initialise(path: &Path) -> Result<Db> {
 
 /// Connects to a file that no one else knows of, and that a crash may therefore ruin.
 pub fn connect_draft(path: &Path) -> Result<Db> {
-    Db::connect(options(path).pragma("synchronous", "OFF"))
+    let mut db = connect(path, WRITE)?;
+    db.script("PRAGMA synchronous = OFF").map(|()| db)
 }
 
 pub fn upgrade(db: &mut Db, path: &Path) -> Result<()> {
-    block_on(MIGRATOR.run(db.connection()?)).map_err(|error| match error {
+    let file = db.first("SELECT file FROM pragma_database_list", &[], single::<String>)?.unwrap_or_default();
+    let synchronous = db.number("PRAGMA synchronous", &[])?.to_string();
+    let options = SqliteConnectOptions::new().filename(file).busy_timeout(PATIENCE);
+    let migration = async {
+        let mut connection =
+            options.pragma("synchronous", synchronous).disable_statement_logging().connect().await?;
+        let outcome = MIGRATOR.run(&mut connection).await;
+        connection.close().await?;
+        outcome
+    };
+    block_on(migration).map_err(|error| match error {
         MigrateError::VersionMissing(_) => Error::Newer(path.into()),
         MigrateError::Execute(error) | MigrateError::ExecuteMigration(error, _) => error.into(),
         other => Error::Damaged(other.to_string()),

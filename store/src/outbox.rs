@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use kinquest_model::Time;
 
-use crate::db::{Db, Row, values};
+use crate::db::{Db, single, values};
 use crate::error::Result;
 use crate::kept::has_table;
 use crate::reader::Reader;
@@ -48,7 +48,7 @@ impl Store {
     pub async fn open_outbox(&self, receivers: Vec<String>) -> Result<()> {
         self.in_outbox(move |db| {
             db.script(TABLES)?;
-            let addressed = db.all("SELECT DISTINCT receiver FROM outbox", &[], Row::take::<String>)?;
+            let addressed = db.all("SELECT DISTINCT receiver FROM outbox", &[], single::<String>)?;
             for other in addressed.iter().filter(|it| !receivers.contains(it)) {
                 db.execute("DELETE FROM outbox WHERE receiver = ?", &values![other])?;
             }
@@ -77,7 +77,7 @@ impl Store {
                     FROM outbox WHERE NOT stands
                 ) WHERE place > ?
             ) RETURNING receiver";
-            db.all(surplus, &values![MOST_LETTERS], Row::take)
+            db.all(surplus, &values![MOST_LETTERS], single)
         })
         .await
     }

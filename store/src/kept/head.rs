@@ -3,7 +3,7 @@
 use kinquest_model::Time;
 
 use super::{LAYOUT, views};
-use crate::db::{Db, Row, values};
+use crate::db::{Db, single, values};
 use crate::error::Result;
 
 /// The row of `kept_head`.
@@ -53,7 +53,7 @@ impl Head {
             "SELECT 'DROP TABLE ' || name FROM sqlite_schema WHERE type = 'table' AND name GLOB 'kept_[a-z]*'
                       AND name NOT GLOB '*[^a-z_]*'";
         let views = views::NAMES.map(|view| format!("DROP VIEW IF EXISTS {view}"));
-        for statement in views.into_iter().chain(db.all(tables, &[], Row::take::<String>)?) {
+        for statement in views.into_iter().chain(db.all(tables, &[], single::<String>)?) {
             db.script(&statement)?;
         }
         db.script(include_str!("tables.sql"))?;

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::topics::{Spoken, Topics};
 use super::{compressed, damaged, packed, unpacked};
-use crate::db::{Db, Row, values};
+use crate::db::{Db, single, values};
 use crate::error::Result;
 
 const NAMES_IN_A_PAGE: i64 = 64;
@@ -14,7 +14,7 @@ pub fn page_of(name: i64) -> i64 {
 }
 
 fn load(db: &mut Db, table: &str, page: i64) -> Result<Option<Vec<u8>>> {
-    db.first(&format!("SELECT data FROM {table} WHERE page = ?"), &values![page], Row::take)
+    db.first(&format!("SELECT data FROM {table} WHERE page = ?"), &values![page], single)
 }
 
 fn store(db: &mut Db, table: &str, page: i64, data: Option<Vec<u8>>) -> Result<()> {
@@ -46,7 +46,7 @@ pub fn touched(db: &mut Db, spoken: &Spoken) -> Result<BTreeSet<i64>> {
     let sql =
         "SELECT DISTINCT page FROM {rows} CROSS JOIN kept_topics ON topic = column1 AND until >= column2";
     let mut names = BTreeSet::new();
-    for page in BTreeSet::from_iter(db.bulk_query(sql, &rows, Row::take::<i64>)?) {
+    for page in BTreeSet::from_iter(db.bulk_query(sql, &rows, single::<i64>)?) {
         names.extend(
             footprints(db, page)?.iter().filter(|(_, topics)| spoken.touches(topics)).map(|(id, _)| *id),
         );

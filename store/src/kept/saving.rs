@@ -10,7 +10,7 @@ use super::review::{Review, Urgency};
 use super::topics::Topics;
 use super::transitions::Herald;
 use super::views::{self, TO_WORDS};
-use crate::db::{Db, Row, values};
+use crate::db::{Db, single, values};
 use crate::error::Result;
 use crate::reader::lives::{KEY_COLUMNS, TO_KEYS, WITHOUT_EVENTS, key};
 
@@ -92,7 +92,7 @@ fn sweep(db: &mut Db, head: &mut Head) -> Result<()> {
         let ids = db.all(
             &sql,
             &values![last, MARKED_AT_ONCE, Urgency::Swept as i64, head.position],
-            Row::take::<i64>,
+            single::<i64>,
         )?;
         head.last_name = ids.iter().copied().max().filter(|_| ids.len() == MARKED_AT_ONCE);
     }
@@ -154,8 +154,7 @@ pub fn save(db: &mut Db, verdicts: Verdicts) -> Result<()> {
         .map(|it| (it.id, &*it.name, &*it.lives))
         .collect();
     let ids: Vec<_> = changed.iter().map(|(id, ..)| values![*id]).collect();
-    let before =
-        db.bulk_query("SELECT id FROM kept_findings WHERE name IN {rows}", &ids, Row::take::<i64>)?;
+    let before = db.bulk_query("SELECT id FROM kept_findings WHERE name IN {rows}", &ids, single::<i64>)?;
     views::replace(db, &changed)?;
     // An open finding may have been kept without being announced.
     let found = names.iter().flat_map(|name| {
@@ -190,7 +189,7 @@ pub fn save(db: &mut Db, verdicts: Verdicts) -> Result<()> {
         (Some(herald), Some(doubt)) if !head.is_marking() && db.number(unjudged, &values![doubt])? == 0 => {
             head.doubt = None;
             let sql = "SELECT id FROM announced WHERE is_open OR id NOT IN (SELECT id FROM kept_findings)";
-            let announced = db.all(sql, &[], Row::take::<i64>)?;
+            let announced = db.all(sql, &[], single::<i64>)?;
             herald.announce(db, announced, std::iter::empty())?;
         }
         _ => {}

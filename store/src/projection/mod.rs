@@ -17,7 +17,7 @@ use notes::Notes;
 pub use prepare::Prepared;
 use prepare::Subject;
 
-use crate::db::{Db, Row, values};
+use crate::db::{Db, single, values};
 use crate::error::Result;
 use crate::log::{Line, Log, Stored};
 
@@ -106,7 +106,7 @@ pub fn rebuild(db: &mut Db) -> Result<()> {
                  WHERE type IN ('table', 'view') AND name NOT LIKE 'sqlite!_%' ESCAPE '!'
                  AND name NOT IN ('blocks', 'head', 'cursors', '_sqlx_migrations', 'transitions', 'announced',
                                   'outbox', 'outbox_notes')";
-    for statement in db.all(drops, &[], Row::take::<String>)? {
+    for statement in db.all(drops, &[], single::<String>)? {
         db.script(&statement)?;
     }
     db.script(include_str!("tables.sql"))?;

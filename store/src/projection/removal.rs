@@ -9,7 +9,7 @@ use super::codes::STRETCH_BITS;
 use super::lives::{MARK_RIVALS, Summary, Watched};
 use super::prepare::{Observation, Subject};
 use super::{Prepared, Totals, links};
-use crate::db::{Db, Row, Value, values};
+use crate::db::{Db, Value, single, values};
 use crate::error::{Error, Result};
 use crate::log::{Cache, Log};
 
@@ -51,7 +51,7 @@ fn remove_observations(
     totals: &mut Totals,
 ) -> Result<Vec<i64>> {
     let lives: Vec<i64> =
-        db.all("SELECT life FROM observations WHERE seq <= ? ORDER BY seq, part", &values![last], Row::take)?;
+        db.all("SELECT life FROM observations WHERE seq <= ? ORDER BY seq, part", &values![last], single)?;
     let observations: Vec<&Observation> = records.iter().flat_map(|record| &record.observations).collect();
     if lives.len() != observations.len() {
         return Err(Error::Damaged("the index of revisions does not match the log".into()));
@@ -76,7 +76,7 @@ fn remove_observations(
         "DELETE FROM lives WHERE id IN {rows} AND NOT EXISTS (SELECT 1 FROM observations WHERE life = lives.id)
          RETURNING key",
         &touched,
-        Row::take,
+        single,
     )?;
     totals.objects -= keys.len() as i64;
     let sql = format!("SELECT id, {} FROM lives WHERE id IN {{rows}}", Summary::COLUMNS);
@@ -114,7 +114,7 @@ fn remaining(
     }
     let mut time = |aggregate: &str, condition: &str| {
         let sql = format!("SELECT {aggregate}(time) FROM observations WHERE life = ? AND {condition}");
-        db.first(&sql, &values![life], Row::optional_time).map(Option::flatten)
+        db.first(&sql, &values![life], |row| row.optional_time()).map(Option::flatten)
     };
     if new.guessed {
         new.born = time("min", "true")?.unwrap_or(old.born);
@@ -144,7 +144,7 @@ fn remove_calls(db: &mut Db, records: &[Prepared], first: u64, totals: &mut Tota
     };
     let rows: Vec<_> = calls().map(|(received, seq, _)| values![received, seq]).collect();
     let keys =
-        db.bulk_query("DELETE FROM calls WHERE (received, seq) IN {rows} RETURNING key", &rows, Row::take)?;
+        db.bulk_query("DELETE FROM calls WHERE (received, seq) IN {rows} RETURNING key", &rows, single)?;
     let requests: BTreeSet<_> = calls().map(|(received, _, identity)| (received, identity)).collect();
     let requests: Vec<_> =
         requests.into_iter().map(|(received, identity)| values![received, identity]).collect();
@@ -159,7 +159,7 @@ fn remove_calls(db: &mut Db, records: &[Prepared], first: u64, totals: &mut Tota
 
 fn count(db: &mut Db, condition: &str, rows: &[[Value; 2]]) -> Result<i64> {
     let sql = format!("SELECT count(*) FROM {{rows}} WHERE {condition}");
-    Ok(db.bulk_query(&sql, rows, Row::take::<i64>)?.into_iter().sum())
+    Ok(db.bulk_query(&sql, rows, single::<i64>)?.into_iter().sum())
 }
 
 /// Removes the names and the activity that nothing uses any longer. That reads whole tables, so it

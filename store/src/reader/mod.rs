@@ -21,7 +21,7 @@ pub use scan::{Pages, RequestRow, Scan};
 use tempfile::{TempDir, TempPath};
 
 use crate::backup;
-use crate::db::{Db, Row};
+use crate::db::{Db, single};
 use crate::error::{Error, Result};
 use crate::file::{self, Age};
 use crate::log::{Block, Cache, Entry, Log, Stored};
@@ -86,7 +86,7 @@ impl Reader {
 
     /// Tells this store's log from any other. A backup has the same one.
     pub fn id(&self) -> Result<String> {
-        Ok(self.read(|db, _| db.first("SELECT store FROM head", &[], Row::take))?.unwrap_or_default())
+        Ok(self.read(|db, _| db.first("SELECT store FROM head", &[], single))?.unwrap_or_default())
     }
 
     /// The first sealed blocks that end after a record. A sealed block never changes.

@@ -8,7 +8,7 @@ use std::time::Duration;
 use kinquest_model::{History, Judge, LifeSummary};
 
 use super::{located, unjudged};
-use crate::db::{Db, Row, values};
+use crate::db::{Db, single, values};
 use crate::error::Result;
 use crate::log::Block;
 use crate::projection::codes::fingerprint;
@@ -127,13 +127,13 @@ fn suspects(db: &mut Db, block: &Block) -> Result<Vec<(LifeSummary, bool)>> {
 /// The lives, with their ids, that a block's records name and that outlast it.
 fn concerned(db: &mut Db, block: &Block, records: &[Prepared]) -> Result<Vec<(i64, LifeSummary)>> {
     let observed = "SELECT DISTINCT life FROM observations WHERE seq <= ?";
-    let mut ids: BTreeSet<i64> = db.all(observed, &values![block.last], Row::take)?.into_iter().collect();
+    let mut ids: BTreeSet<i64> = db.all(observed, &values![block.last], single)?.into_iter().collect();
     let calls = records.iter().zip(block.first..).filter(|(record, _)| record.call().is_some());
     let calls: Vec<_> = calls.map(|(record, seq)| values![record.encoded.time, seq]).collect();
     let named =
         "SELECT DISTINCT l.id FROM {rows} CROSS JOIN calls c ON c.received = column1 AND c.seq = column2
                  CROSS JOIN lives l ON l.key = c.key";
-    ids.extend(db.bulk_query(named, &calls, Row::take::<i64>)?);
+    ids.extend(db.bulk_query(named, &calls, single::<i64>)?);
     // Events expire without a request, so only a watch can say that one is still there.
     let sql = format!(
         "SELECT l.id, {KEY_COLUMNS}, {LIFE_COLUMNS} FROM {{rows}} CROSS JOIN lives l ON l.id = column1 {TO_KEYS}
@@ -153,7 +153,7 @@ pub fn add_deletions(db: &mut Db, block: &Block, chosen: &mut BTreeSet<u64>) -> 
     loop {
         // One reply can show several objects, so a deletion that is added may call for another.
         let (before, list) = (chosen.len(), format!("{:?}", Vec::from_iter(chosen.iter())));
-        chosen.extend(db.all(sql, &values![block.last, &list], Row::take::<u64>)?);
+        chosen.extend(db.all(sql, &values![block.last, &list], single::<u64>)?);
         if chosen.len() == before {
             return Ok(());
         }

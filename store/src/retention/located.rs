@@ -2,7 +2,7 @@
 
 use kinquest_model::{Footprint, Lookup, Pick, Revision};
 
-use crate::db::{Db, Row, values};
+use crate::db::{Db, single, values};
 use crate::error::Result;
 use crate::log::Cache;
 use crate::reader::revisions::{self, Merged};
@@ -92,7 +92,7 @@ fn sightings(db: &mut Db, picked: &[Merged]) -> Result<Vec<u64>> {
         "observations b ON b.seq = column1 AND b.part = column2
          CROSS JOIN observations o ON o.life = b.life AND o.position = b.position",
     );
-    db.bulk_query(&sql, &picked.iter().map(|it| values![it.seq, it.part]).collect::<Vec<_>>(), Row::take)
+    db.bulk_query(&sql, &picked.iter().map(|it| values![it.seq, it.part]).collect::<Vec<_>>(), single)
 }
 
 /// Of each life, by id: its deletion, its latest revision, and the latest that a watch or a dump saw.
@@ -107,5 +107,5 @@ pub fn latest(db: &mut Db, lives: &[i64]) -> Result<Vec<u64>> {
         last("true"),
         last("rank < 4")
     ));
-    db.bulk_query(&sql, &lives.iter().map(|life| values![*life]).collect::<Vec<_>>(), Row::take)
+    db.bulk_query(&sql, &lives.iter().map(|life| values![*life]).collect::<Vec<_>>(), single)
 }

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use kinquest_model::Cursor;
 
 use super::Options;
-use crate::db::{Db, Row, values};
+use crate::db::{Db, single, values};
 use crate::error::{Error, Result};
 use crate::file::{self, Disk};
 use crate::log::{Log, Sealing};
@@ -130,7 +130,7 @@ impl Session {
     }
 
     pub fn cursor(&mut self, key: &str) -> Result<Option<String>> {
-        self.db.first("SELECT value FROM cursors WHERE key = ?", &values![key], Row::take)
+        self.db.first("SELECT value FROM cursors WHERE key = ?", &values![key], single)
     }
 
     pub fn seal(&mut self) -> Result<()> {
