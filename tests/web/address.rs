@@ -38,6 +38,10 @@ fn apply_back_and_a_shared_link_keep_the_zoom_and_the_entry() {
     browser.resize(390, 800);
     browser.click("#record", "");
     browser.until(&format!("{} && document.documentElement.scrollWidth <= 390", is_in_sight(".popup")));
+    for field in ["", "&field=spec.replicas"] {
+        browser.open(&demo().1.at(&format!("/blame?object=deploy/checkout&namespace=payments{field}")));
+        browser.until("$$('#blame .user').length > 5 && $$('#blame .user').every(it => it.getBoundingClientRect().right <= 390)");
+    }
     assert_eq!(browser.complaints(), json!([]));
 }
 

@@ -57,6 +57,8 @@ fn a_record_of_several_days_is_told_truly() {
     for (deed, name) in [("#deleted", "twice"), ("#changed", "old"), ("#refused", "locked")] {
         browser.shows(deed, name);
     }
+    browser.shows("#refused", "delete refused with 403\n×2");
+    browser.shows("#refused", "get refused with 403\n2026-03-03 10:02:00");
     browser.shows("#headline", "1 gap");
     browser.enter("input[name=since]", "10:01");
     browser.shows("#headline", "no gaps from 2026-03-03 10:01:00 to 10:04:00");

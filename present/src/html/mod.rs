@@ -86,7 +86,9 @@ impl Html<'_> {
         let headings = each(&columns, |column| format!("<th>{}</th>", table.headings[*column]));
         let rows = each(table.rows.iter().enumerate(), |(number, row)| {
             let id = table.anchor.as_ref().map(|anchor| format!(r#" id="{}-{number}""#, escape(anchor)));
-            let cells = each(&columns, |column| format!("<td>{}</td>", self.text(&row[*column])));
+            let cells = each(&columns, |column| {
+                format!(r#"<td data-column="{}">{}</td>"#, table.headings[*column], self.text(&row[*column]))
+            });
             format!("<tr{} data-stop>{cells}</tr>\n", id.unwrap_or_default())
         });
         format!(

@@ -15,6 +15,7 @@ use super::words::{Count, Moment};
 use crate::http_error::HttpError;
 
 const MOST_ROWS: usize = 200;
+const MOST_IN_A_ROW: usize = 3;
 const MOST_TRAITS: usize = 4;
 
 #[derive(Template)]
@@ -107,6 +108,11 @@ struct Deeds<'a> {
 }
 
 struct Row<'a> {
+    /// Never empty. Only entries that say the same are counted together.
+    acts: Vec<Act<'a>>,
+}
+
+struct Act<'a> {
     latest: &'a Entry,
     time: Time,
     count: u64,
@@ -144,10 +150,16 @@ fn deeds<'a>(timeline: &'a Timeline, user: &str, kind: Deed) -> Deeds<'a> {
     let mut positions: HashMap<&Ref, usize> = HashMap::new();
     for entry in timeline.entries.iter().rev().filter(|entry| deed(timeline, entry, user) == Some(kind)) {
         let position = *positions.entry(&entry.object).or_insert_with(|| {
-            rows.push(Row { latest: entry, time: entry.last.unwrap_or(entry.time), count: 0 });
+            rows.push(Row { acts: Vec::new() });
             rows.len() - 1
         });
-        rows[position].count += entry.count;
+        let acts = &mut rows[position].acts;
+        match acts.iter_mut().find(|act| act.latest.summary == entry.summary) {
+            Some(act) => act.count += entry.count,
+            None => {
+                acts.push(Act { latest: entry, time: entry.last.unwrap_or(entry.time), count: entry.count })
+            }
+        }
     }
     let (id, title) = match kind {
         Deed::Deleted => ("deleted", "Deleted"),
