@@ -5,17 +5,20 @@ mod process;
 mod recording;
 mod replay;
 mod report;
+mod shapes;
 
+use std::io::{Write, stdout};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clap::{Parser, ValueEnum};
 use measure::recorder::Recorder;
 use measure::{Bench, Measure};
 use recording::RecordedTraffic;
 use replay::{Load, Replay};
 use report::Amount;
+use shapes::Shape;
 
 /// Measure kinquest beside a plain recorder, DuckDB, jq and sqlite3
 ///
@@ -30,6 +33,13 @@ struct Arguments {
     /// Take only these measurements
     #[arg(long, value_delimiter = ',')]
     only: Vec<Measure>,
+
+    /// Leave these measurements out
+    #[arg(long, value_delimiter = ',', hide_possible_values = true)]
+    skip: Vec<Measure>,
+
+    #[command(flatten)]
+    choice: measure::disasters::Choice,
 
     /// Where the recording of the control plane is kept. It is made if it is missing
     #[arg(long, value_name = "FOLDER", global = true, env = "KINQUEST_BENCH_RECORDING")]
@@ -48,25 +58,33 @@ enum Tool {
     Serve(Load),
     /// Print an audit log of this many records
     AuditLog { records: u64 },
+    /// Print the audit log of a disaster
+    Shape { name: Shape, size: u64 },
 }
 
 fn main() -> Result<ExitCode> {
-    let arguments = Arguments::parse();
-    let recording = RecordedTraffic::kept_in(&arguments.recording)?;
-    match arguments.tool {
-        None => return Ok(measure_all(&Bench::new(recording, arguments.scale), &arguments.only)),
-        Some(Tool::Collect(load)) => collect(&recording, load)?,
-        Some(Tool::Serve(load)) => serve(&recording, load)?,
-        Some(Tool::AuditLog { records }) => recording.write_audit_log(0..records, &mut std::io::stdout())?,
+    let Arguments { scale, only, skip, choice, recording: folder, tool } = Arguments::parse();
+    let recording = || RecordedTraffic::kept_in(&folder);
+    match tool {
+        None => return Ok(measure_all(&Bench::new(folder, scale, choice), &only, &skip)),
+        Some(Tool::Collect(load)) => collect(&recording()?, load)?,
+        Some(Tool::Serve(load)) => serve(&recording()?, load)?,
+        Some(Tool::AuditLog { records }) => recording()?.write_audit_log(0..records, &mut stdout())?,
+        Some(Tool::Shape { name, size }) => {
+            let (least, usual) = name.sizes();
+            ensure!((least..=1000 * usual).contains(&size), "choose a size from {least} to {}", 1000 * usual);
+            stdout().write_all(&name.audit_log(size))?;
+        }
     }
     Ok(ExitCode::SUCCESS)
 }
 
 /// A missed target is a result. Only a measurement that could not be taken is a failure.
-fn measure_all(bench: &Bench, only: &[Measure]) -> ExitCode {
+fn measure_all(bench: &Bench, only: &[Measure], skip: &[Measure]) -> ExitCode {
     let mut code = ExitCode::SUCCESS;
     report::header();
-    for measure in if only.is_empty() { Measure::value_variants() } else { only } {
+    let chosen = if only.is_empty() { Measure::value_variants() } else { only };
+    for measure in chosen.iter().filter(|measure| !skip.contains(measure)) {
         if let Err(error) = bench.measure(*measure) {
             eprintln!("could not measure {measure:?}: {error:#}");
             code = ExitCode::FAILURE;

@@ -6,24 +6,28 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 
+/// The unit in which the kernel gives processor time.
+pub const TICK: Duration = Duration::from_millis(10);
 const MOST_RUNS: usize = 15;
 /// A slow command is not run again once it has taken this long in all.
 const ENOUGH: Duration = Duration::from_secs(3);
 
 pub struct Timed {
     pub time: Duration,
+    pub processor: Duration,
     pub output: String,
 }
 
 pub fn once(command: &mut Command) -> Result<Timed> {
-    let began = Instant::now();
+    let (used, began) = (children_time()?, Instant::now());
     let output =
         command.stdin(Stdio::null()).output().with_context(|| format!("cannot start {command:?}"))?;
     let time = began.elapsed();
     let (program, arguments) = (command.get_program(), Vec::from_iter(command.get_args()));
     let complaint = String::from_utf8_lossy(&output.stderr);
     ensure!(output.status.success(), "{program:?} {arguments:?} ended with {}:\n{complaint}", output.status);
-    Ok(Timed { time, output: String::from_utf8_lossy(&output.stdout).into_owned() })
+    let processor = children_time()? - used;
+    Ok(Timed { time, processor, output: String::from_utf8_lossy(&output.stdout).into_owned() })
 }
 
 /// The median of several runs.
@@ -45,10 +49,18 @@ pub fn peak_memory(id: u32) -> Result<u64> {
 
 /// User and system time, over all its threads.
 pub fn processor_time(id: u32) -> Result<Duration> {
-    const TICK: Duration = Duration::from_millis(10);
+    user_and_system_time(id, 11)
+}
+
+/// The same, of all the children that this process has waited for.
+pub fn children_time() -> Result<Duration> {
+    user_and_system_time(std::process::id(), 13)
+}
+
+fn user_and_system_time(id: u32, field: usize) -> Result<Duration> {
     let stat = proc_file(id, "stat")?;
     let (_, fields) = stat.rsplit_once(") ").context("no name in the process's stat")?;
-    Ok(TICK * fields.split(' ').skip(11).take(2).map(str::parse::<u32>).sum::<Result<u32, _>>()?)
+    Ok(TICK * fields.split(' ').skip(field).take(2).map(str::parse::<u32>).sum::<Result<u32, _>>()?)
 }
 
 fn proc_file(id: u32, name: &str) -> Result<String> {

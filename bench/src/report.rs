@@ -26,6 +26,10 @@ pub fn alone(measure: &str, ours: Amount) {
     println!("| {measure} | {ours} | | | |");
 }
 
+pub fn unfinished(measure: &str, so_far: Amount) {
+    println!("| {measure} | over {so_far} | | | stopped at the time limit: **missed** |");
+}
+
 pub fn beside(measure: &str, ours: Amount, (name, theirs): (&str, Amount), target: Target) {
     let ratio = ours.number() / theirs.number();
     let outcome = |is_met| if is_met { "met" } else { "**missed**" };

@@ -15,6 +15,7 @@ const SQLITE: &str = include_str!("../../queries/sqlite.sql");
 const SQLITE_LOAD: &str = include_str!("../../queries/sqlite-load.sql");
 const DUCKDB: &str = include_str!("../../queries/duckdb.sql");
 const TIME_TO_START: Duration = Duration::from_millis(50);
+const A_SECOND: (&str, Amount) = ("limit", Amount::Time(Duration::from_secs(1)));
 const YARDSTICK: &str = "Writes by the minute";
 const TABLE_FUNCTIONS: [&str; 3] = ["timeline(", "family(", "state_at("];
 
@@ -55,7 +56,10 @@ pub fn on_an_archive(bench: &Bench) -> Result<()> {
     for (title, query) in cookbook()? {
         let (measure, ours) = (format!("Archive: {title}"), ours(home, "archive", &query)?);
         let Some(theirs) = for_duckdb(home, section(DUCKDB, &title).unwrap_or(&query)) else {
-            report::alone(&measure, Amount::Time(ours.time));
+            match has_table_function(&query) {
+                true => report::beside(&measure, Amount::Time(ours.time), A_SECOND, Target::AtMost(1.0)),
+                false => report::alone(&measure, Amount::Time(ours.time)),
+            }
             continue;
         };
         let time = rival(home.program(tools::duckdb()).args(["-json", "-c", &theirs]), &ours)?;
@@ -69,9 +73,13 @@ pub fn on_an_archive(bench: &Bench) -> Result<()> {
     Ok(())
 }
 
+fn has_table_function(query: &str) -> bool {
+    TABLE_FUNCTIONS.iter().any(|function| query.contains(function))
+}
+
 /// The query after a view of each table that it reads; `None` unless the archive has files for them all.
 fn for_duckdb(home: &Kinquest, query: &str) -> Option<String> {
-    if TABLE_FUNCTIONS.iter().any(|function| query.contains(function)) {
+    if has_table_function(query) {
         return None;
     }
     let words: Vec<_> = query.split(|c: char| c.is_whitespace() || c == ')').collect();

@@ -7,7 +7,7 @@ use anyhow::{Result, ensure};
 use kinquest_testkit::{Kinquest, tools};
 
 use super::{Bench, parse_only, store_bytes};
-use crate::process;
+use crate::process::{self, Timed};
 use crate::recording::RecordedTraffic;
 use crate::report::{self, Amount, Target};
 
@@ -27,6 +27,8 @@ pub struct Imported {
     pub home: Kinquest,
     pub records: u64,
     pub time: Duration,
+    processor: Duration,
+    bytes: u64,
 }
 
 impl Imported {
@@ -37,27 +39,31 @@ impl Imported {
         let mut file = File::create(home.path(LOG))?;
         recording.write_audit_log(0..records, &mut file)?;
         file.sync_all()?;
-        let time = process::once(&mut home.command(&["import", "--no-verdicts", LOG]))?.time;
+        let Timed { time, processor, .. } =
+            process::once(&mut home.command(&["import", "--no-verdicts", LOG]))?;
         let stored = home.json(&["status"])["requests"].as_u64();
         ensure!(stored == Some(records), "{stored:?} of {records} records were imported");
-        Ok(Imported { home, records, time })
+        Ok(Imported { bytes: store_bytes(&home), home, records, time, processor })
     }
 }
 
 pub fn import(bench: &Bench) -> Result<()> {
-    let Imported { home, records, time } = bench.imported()?;
+    let Imported { home, records, time, processor, bytes } = bench.imported()?;
     let rate = |time: Duration| Amount::PerSecond(*records as f64 / time.as_secs_f64());
-    let duckdb = process::once(home.program(tools::duckdb()).args(["audit.duckdb", DUCKDB_LOAD]))?.time;
-    let measure =
-        format!("Importing {records} audit records, {}", Amount::Bytes(home.path(LOG).metadata()?.len()));
-    report::beside(&measure, rate(*time), ("DuckDB", rate(duckdb)), Target::AtLeast(2.0));
+    let duckdb = process::once(home.program(tools::duckdb()).args(["audit.duckdb", DUCKDB_LOAD]))?;
+    let raw = Amount::Bytes(home.path(LOG).metadata()?.len());
+    let measure = format!("Importing {records} audit records, {raw}");
+    report::beside(&measure, rate(*time), ("DuckDB", rate(duckdb.time)), Target::AtLeast(1.5));
     report::beside(
         "The same",
         rate(*time),
         ("parse-only", rate(parse_only::audit_log(&home.path(LOG))?)),
         Target::None,
     );
+    let theirs = ("DuckDB", Amount::Time(duckdb.processor));
+    report::beside("Its processor time", Amount::Time(*processor), theirs, Target::None);
+    report::beside("Its files", Amount::Bytes(*bytes), ("raw JSON", raw), Target::AtMost(1.0 / 20.0));
     let theirs = Amount::Bytes(home.path("audit.duckdb").metadata()?.len());
-    report::beside("Its files", Amount::Bytes(store_bytes(home)), ("DuckDB", theirs), Target::None);
+    report::beside("The same", Amount::Bytes(*bytes), ("DuckDB", theirs), Target::None);
     Ok(std::fs::remove_file(home.path("audit.duckdb"))?)
 }

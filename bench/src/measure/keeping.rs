@@ -54,7 +54,7 @@ pub fn promptness(bench: &Bench) -> Result<()> {
     let stalls = bench.scaled(200);
     let revisions = (STALL_EVERY * stalls as u32 + THRESHOLD + MOST_DELAY).as_secs() * 1000;
     let load = Load { revisions, rate: Some(1000), stalls, ..Load::default() };
-    let (replay, home) = (Replay::serve(&bench.recording, load)?, Kinquest::new());
+    let (replay, home) = (Replay::serve(bench.recording()?, load)?, Kinquest::new());
     let home = home.clone().with_kubeconfig(home.write("kubeconfig", replay.kubeconfig()));
     let threshold = format!("--stall-after={}s", THRESHOLD.as_secs());
     let mut collector = home.spawn(&["collect", "--listen", &free_address(), &threshold]);

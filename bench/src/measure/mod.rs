@@ -2,6 +2,7 @@
 
 mod answering;
 mod cookbook;
+pub mod disasters;
 mod importing;
 mod keeping;
 mod parse_only;
@@ -10,6 +11,7 @@ mod size;
 mod watching;
 
 use std::cell::OnceCell;
+use std::path::PathBuf;
 
 use anyhow::Result;
 use importing::Imported;
@@ -40,15 +42,21 @@ pub enum Measure {
     Sql,
     /// The cookbook's SQL on an archive
     Archive,
-    /// Finding who deleted an object
+    /// Finding who deleted an object, beside DuckDB
     Why,
-    /// The reading commands at two sizes of store
+    /// The same, beside jq
+    Jq,
+    /// Every command and the main pages on ten shapes of disaster
+    Shapes,
+    /// Importing ten million records from a pipe, and the reading commands on them; by far the slowest
     Growth,
 }
 
 pub struct Bench {
-    recording: RecordedTraffic,
+    folder: PathBuf,
     scale: f64,
+    choice: disasters::Choice,
+    recording: OnceCell<RecordedTraffic>,
     flooded: OnceCell<(Recorded, Recorded)>,
     imported: OnceCell<Imported>,
     kept: OnceCell<Kept>,
@@ -56,9 +64,10 @@ pub struct Bench {
 }
 
 impl Bench {
-    pub fn new(recording: RecordedTraffic, scale: f64) -> Bench {
-        let (flooded, imported, kept, large) = Default::default();
-        Bench { recording, scale, flooded, imported, kept, large }
+    /// `folder` is where the recording is kept.
+    pub fn new(folder: PathBuf, scale: f64, choice: disasters::Choice) -> Bench {
+        let (recording, flooded, imported, kept, large) = Default::default();
+        Bench { folder, scale, choice, recording, flooded, imported, kept, large }
     }
 
     pub fn measure(&self, measure: Measure) -> Result<()> {
@@ -73,8 +82,14 @@ impl Bench {
             Measure::Sql => cookbook::on_a_store(self),
             Measure::Archive => cookbook::on_an_archive(self),
             Measure::Why => answering::why(self),
+            Measure::Jq => answering::beside_jq(self),
+            Measure::Shapes => disasters::shapes(self),
             Measure::Growth => answering::growth(self),
         }
+    }
+
+    fn recording(&self) -> Result<&RecordedTraffic> {
+        made_once(&self.recording, || RecordedTraffic::kept_in(&self.folder))
     }
 
     fn scaled(&self, count: u64) -> u64 {
@@ -87,12 +102,12 @@ impl Bench {
 
     /// What kinquest and plain each made of the flood.
     fn flooded(&self) -> Result<&(Recorded, Recorded)> {
-        let record = |recorder: Recorder| recorder.record(&self.recording, self.flood());
+        let record = |recorder: Recorder| recorder.record(self.recording()?, self.flood());
         made_once(&self.flooded, || Ok((record(Recorder::Kinquest)?, record(Recorder::Plain)?)))
     }
 
     fn imported(&self) -> Result<&Imported> {
-        made_once(&self.imported, || Imported::new(&self.recording, self.scaled(200_000)))
+        made_once(&self.imported, || Imported::new(self.recording()?, self.scaled(200_000)))
     }
 
     /// Gives the imported store its verdicts.
@@ -101,7 +116,7 @@ impl Bench {
     }
 
     fn large(&self) -> Result<&Imported> {
-        made_once(&self.large, || Imported::new(&self.recording, self.scaled(1_000_000)))
+        made_once(&self.large, || Imported::new(self.recording()?, self.scaled(1_000_000)))
     }
 }
 

@@ -12,11 +12,12 @@ use crate::report::{self, Amount, Target};
 
 pub fn size(bench: &Bench) -> Result<()> {
     // At a rate that keeps the resources' changes interleaved, as they were.
-    let load = Load { revisions: bench.recording.events.len() as u64, rate: Some(2000), ..Load::default() };
-    let watched = Recorder::Kinquest.record(&bench.recording, load)?;
+    let load =
+        Load { revisions: bench.recording()?.events.len() as u64, rate: Some(2000), ..Load::default() };
+    let watched = Recorder::Kinquest.record(bench.recording()?, load)?;
     compare(&format!("Store of {} revisions", load.revisions), &watched.home, watched.streamed_bytes, 20.0);
 
-    let full = &bench.recording.audit_log;
+    let full = &bench.recording()?.audit_log;
     let metadata = full.lines().map(without_bodies).collect::<Result<String>>()?;
     for (level, log, target) in [("with bodies", full, 20.0), ("at Metadata level", &metadata, 7.0)] {
         let home = Kinquest::new();

@@ -18,7 +18,7 @@ pub fn throughput(bench: &Bench) -> Result<()> {
     let rate = |time: Duration| Amount::PerSecond(load.revisions as f64 / time.as_secs_f64());
     let measure = format!("Recording {} revisions", load.revisions);
     report::beside(&measure, rate(ours.duration()), ("plain", rate(plain.duration())), Target::AtLeast(3.0));
-    let limit = rate(parse_only::watches(&bench.recording, load)?);
+    let limit = rate(parse_only::watches(bench.recording()?, load)?);
     report::beside("The same", rate(ours.duration()), ("parse-only", limit), Target::None);
     let [our_time, plain_time] = [ours, plain].map(|it| Amount::Time(it.processor_time));
     report::beside("Its processor time", our_time, ("plain", plain_time), Target::None);
@@ -29,8 +29,8 @@ pub fn throughput(bench: &Bench) -> Result<()> {
 
 pub fn latency(bench: &Bench) -> Result<()> {
     let load = Load { revisions: bench.scaled(30_000), rate: Some(1000), ..Load::default() };
-    let ours = Recorder::Kinquest.record(&bench.recording, load)?;
-    let plain = Recorder::Plain.record(&bench.recording, load)?;
+    let ours = Recorder::Kinquest.record(bench.recording()?, load)?;
+    let plain = Recorder::Plain.record(bench.recording()?, load)?;
     let (measure, delay) = ("From the wire to queryable at 1,000/s, p99", Amount::Time(ours.latency(load)));
     report::beside(measure, delay, ("limit", Amount::Time(MOST_LATENCY)), Target::AtMost(1.0));
     report::beside("The same", delay, ("plain", Amount::Time(plain.latency(load))), Target::None);
@@ -49,7 +49,7 @@ pub fn memory(bench: &Bench) -> Result<()> {
             rate: Some(1000),
             stalls: 0,
         };
-        Ok(Amount::Bytes(Recorder::Kinquest.record(&bench.recording, load)?.peak_memory))
+        Ok(Amount::Bytes(Recorder::Kinquest.record(bench.recording()?, load)?.peak_memory))
     };
     let (few, many) = (bench.scaled(15_000), bench.scaled(150_000));
     let (measure, smaller) = (format!("Peak memory at {many} objects"), format!("at {few}"));

@@ -1,5 +1,6 @@
 //! A recording of a real control plane, and as many copies of it as a measurement needs.
 
+mod deletions;
 pub mod scenario;
 mod template;
 
@@ -9,6 +10,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use chrono::{DateTime, TimeDelta, Utc};
+pub use deletions::Deletion;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 pub use template::{MARK, Setting, Template, VERSIONS_PER_COPY};

@@ -15,6 +15,7 @@ use serde_json::{Value, json};
 use super::template::MARK;
 
 pub const GROUP: &str = "bench.example.com";
+pub const FINALIZER: &str = "bench.example.com/cleanup";
 /// The arguments that name the object of the incident.
 pub const STUCK: [&str; 3] = ["secret/ledger-credentials", "-n", "billing"];
 pub const CULPRIT: &str = "system:serviceaccount:operators:janitor";
@@ -23,7 +24,6 @@ const APPS: usize = 20;
 const REPLICAS: usize = 5;
 const ROLLOUTS: usize = 4;
 const HOST: &str = "192.0.2.10";
-const FINALIZER: &str = "bench.example.com/cleanup";
 const WATCHED: [&str; 10] = [
     "/api/v1/configmaps",
     "/api/v1/endpoints",
