@@ -13,7 +13,7 @@ use crate::local::{Local, commit_all};
 /// The demo keeps out of the default store, so that a real recording never meets its made-up incidents.
 pub const STORE: &str = "kinquest-demo.db";
 
-const RECORDING: &[u8] = include_bytes!("../../demo/recording.jsonl.zst");
+const RECORDING: &[u8] = include_bytes!("../recording.jsonl.zst");
 
 /// The cluster of the recording that earlier releases had, and how many revisions and requests that made.
 const EARLIER: (&str, u64, u64) = ("ba6657bb-a38d-4e78-94eb-38325241e94d", 962, 1569);

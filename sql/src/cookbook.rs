@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-const PAGE: &str = include_str!("../../docs/sql.md");
+const PAGE: &str = include_str!("../sql.md");
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Example {

@@ -9,7 +9,7 @@ use serde::Deserialize;
 use super::{Check, Health, Topic, listed, or_else_well};
 
 const LARGEST_POLICY: u64 = 1 << 20;
-pub const RECOMMENDED_POLICY: &str = include_str!("../../../deploy/audit-policy.yaml");
+pub const RECOMMENDED_POLICY: &str = include_str!("../../audit-policy.yaml");
 pub(super) const USE_RECOMMENDED: &str = "take the rules that `kinquest doctor --print-audit-policy` prints";
 
 #[derive(Deserialize)]

@@ -31,7 +31,7 @@ struct Resources {
 }
 
 pub static SHIPPED: LazyLock<Policy> = LazyLock::new(|| {
-    serde_saphyr::from_str(include_str!("../../../../deploy/audit-policy.yaml"))
+    serde_saphyr::from_str(include_str!("../../audit-policy.yaml"))
         .expect("the shipped audit policy")
 });
 
