@@ -36,7 +36,7 @@ const READ: &str = "mode=ro";
 const IMMUTABLE: &str = "mode=ro&immutable=1";
 const WRITE: &str = "mode=rw";
 
-static MIGRATOR: Migrator = sqlx::migrate!("../migrations");
+static MIGRATOR: Migrator = sqlx::migrate!("./migrations");
 
 /// Whether a path names a store of any release, if a damaged one. It changes nothing, and is safe while the store is open.
 pub fn is_store(path: impl AsRef<Path>) -> bool {
