@@ -1,7 +1,7 @@
 //! The client behind `--server`.
 
 use std::error::Error;
-use std::io::{Read, Write};
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -14,10 +14,11 @@ use kinquest_model::question::{
     BlameQuestion, DiffQuestion, ImpactQuestion, ObjectQuestion, RestoreQuestion, SearchQuestion,
     SurveyQuestion, TimelineQuestion,
 };
-use kinquest_model::{AnswerError, Answers};
-use reqwest::blocking::{Client, RequestBuilder};
+use kinquest_model::{AnswerError, Answers, Asker};
+use reqwest::{Client, RequestBuilder};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use tokio::runtime::{Builder, Runtime};
 use url::{Host, Url};
 
 use crate::access::read_token;
@@ -27,6 +28,8 @@ use crate::{Exporter, Sql, SqlOutcome, SqlQuestion, SqlReference};
 const TOKEN_VARIABLE: &str = "KINQUEST_TOKEN";
 const CONNECT_WITHIN: Duration = Duration::from_secs(15);
 const ANSWER_WITHIN: Duration = Duration::from_secs(600);
+/// How often a request looks whether its [`Asker`] has left.
+const GLANCE: Duration = Duration::from_millis(50);
 const LARGEST_REPLY: u64 = 256 << 20;
 
 #[derive(Clone, Debug, Default)]
@@ -40,6 +43,8 @@ pub struct RemoteOptions {
 /// A server's answers. It blocks, so make it and call it outside async code.
 pub struct Remote {
     client: Client,
+    /// With a thread of its own, which closes the connection of a request that is dropped.
+    runtime: Runtime,
     /// Without a trailing slash.
     base: String,
     token: Option<String>,
@@ -75,7 +80,15 @@ impl Remote {
         let exposes_token = token.is_some() && url.scheme() == "http" && !is_loopback(&url);
         let client =
             client.build().map_err(|error| failed(format!("cannot set up HTTP: {}", cause(&error))))?;
-        Ok(Remote { client, base: url.as_str().trim_end_matches('/').to_owned(), token, exposes_token })
+        let runtime = Builder::new_multi_thread().worker_threads(1).enable_all().build();
+        let runtime = runtime.map_err(|error| failed(format!("cannot set up HTTP: {error}")))?;
+        Ok(Remote {
+            client,
+            runtime,
+            base: url.as_str().trim_end_matches('/').to_owned(),
+            token,
+            exposes_token,
+        })
     }
 
     /// Whether the token would cross a network unencrypted.
@@ -92,16 +105,31 @@ impl Remote {
         serde_json::from_slice(&body).map_err(|error| self.not_understood(&error.to_string()))
     }
 
-    /// Reads a reply to its end first, so that a broken connection never leaves half a result behind.
+    /// Hangs up if the question is abandoned, so that the server stops too.
     fn send(&self, request: RequestBuilder) -> Result<(HeaderMap, Vec<u8>), AnswerError> {
+        self.runtime.block_on(async {
+            let mut reply = std::pin::pin!(self.exchange(request));
+            while !Asker::current().is_some_and(|asker| asker.has_left()) {
+                if let Ok(reply) = tokio::time::timeout(GLANCE, &mut reply).await {
+                    return reply;
+                }
+            }
+            Err(failed("the question was abandoned".into()))
+        })
+    }
+
+    /// Reads a reply to its end first, so that a broken connection never leaves half a result behind.
+    async fn exchange(&self, request: RequestBuilder) -> Result<(HeaderMap, Vec<u8>), AnswerError> {
         let request = self.token.iter().fold(request, RequestBuilder::bearer_auth);
-        let reply = request.send().map_err(|error| self.unreachable(&error))?;
+        let mut reply = request.send().await.map_err(|error| self.unreachable(&error))?;
         let (status, headers) = (reply.status(), reply.headers().clone());
         let mut body = Vec::new();
-        reply.take(LARGEST_REPLY + 1).read_to_end(&mut body).map_err(|error| self.unreachable(&error))?;
-        if body.len() as u64 > LARGEST_REPLY {
-            let message = format!("the reply is larger than {} MiB", LARGEST_REPLY >> 20);
-            return Err(failed(message).hint("ask for less, with a limit or a time range"));
+        while let Some(piece) = reply.chunk().await.map_err(|error| self.unreachable(&error))? {
+            body.extend_from_slice(&piece);
+            if body.len() as u64 > LARGEST_REPLY {
+                let message = format!("the reply is larger than {} MiB", LARGEST_REPLY >> 20);
+                return Err(failed(message).hint("ask for less, with a limit or a time range"));
+            }
         }
         if status.is_success() {
             return Ok((headers, body));
