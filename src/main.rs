@@ -13,8 +13,8 @@ use std::process::ExitCode;
 fn main() -> ExitCode {
     let command = cli::Cli::from_environment().command;
     let tidying = kinquest_process::before_dying(kinquest_store::remove_temporary_stores);
-    tidying
-        .map_err(anyhow::Error::from)
-        .and_then(|()| command.run())
-        .unwrap_or_else(|error| error::report(&error))
+    let outcome = tidying.map_err(anyhow::Error::from).and_then(|()| command.run());
+    // Abandoned work may still hold some.
+    kinquest_store::remove_temporary_stores();
+    outcome.unwrap_or_else(|error| error::report(&error))
 }

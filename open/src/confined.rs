@@ -4,9 +4,9 @@
 //! `repeat(body, 1000000)`, and it cannot stop one midway. A process can be watched and ended.
 
 use std::ffi::OsString;
-use std::io::{self, BufWriter, Read, Write};
+use std::io::{self, BufRead, BufWriter, Read, Write};
 use std::path::{Path, PathBuf};
-use std::process::{Child, Stdio};
+use std::process::{Child, ChildStdin, Stdio};
 use std::time::{Duration, Instant};
 
 use kinquest_model::answer::ErrorKind;
@@ -22,6 +22,9 @@ const RESIDENT_BYTES: u64 = 320 << 20;
 /// Lets the engine report its own deadline first.
 const GRACE: Duration = Duration::from_secs(2);
 const WATCH_INTERVAL: Duration = Duration::from_millis(5);
+/// How long a process has to remove its temporary stores, before it is killed.
+const TIME_TO_TIDY: Duration = Duration::from_millis(100);
+const MOST_QUESTION_BYTES: u64 = 4 << 20;
 const MOST_REPORT_BYTES: u64 = 1 << 20;
 
 /// An engine with [`Limits::served`] that cannot take its caller down. It inherits the calling thread's
@@ -36,8 +39,14 @@ impl Confined {
         Confined { flags: child::source_flags(db, catalogues) }
     }
 
+    /// For an archive.
+    pub(crate) fn of_cluster(mut self, name: &str) -> Confined {
+        self.flags.push(format!("--cluster={name}").into());
+        self
+    }
+
     fn ask(&self, question: &SqlQuestion, out: &mut dyn Write) -> io::Result<Result<Outcome, AnswerError>> {
-        let request = serde_json::to_vec(question)?;
+        let request = serde_json::to_string(question)? + "\n";
         let mut command = child::command()?;
         // The flags already name all that the server was given.
         command.args(["sql", "--confined"]).args(&self.flags).env_remove("KINQUEST_CATALOGUE");
@@ -45,11 +54,9 @@ impl Confined {
             command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
         let pipes = child.stdin.take().zip(child.stdout.take()).zip(child.stderr.take());
         let ((mut input, mut rows), report) = pipes.ok_or_else(|| io::Error::other("it has no pipes"))?;
-        let asker = Asker::current();
+        let (asker, sent) = (Asker::current(), input.write_all(request.as_bytes()));
         std::thread::scope(|scope| {
-            let watcher = scope.spawn(move || watch(child, asker));
-            let sent = input.write_all(&request);
-            drop(input);
+            let watcher = scope.spawn(move || watch(child, input, asker));
             let copied = io::copy(&mut rows, out);
             drop(rows);
             let report = io::read_to_string(report.take(MOST_REPORT_BYTES))?;
@@ -76,7 +83,7 @@ impl Sql for Confined {
 }
 
 /// Waits for the process, and ends it if it passes a limit or nobody waits for its rows.
-fn watch(mut child: Child, asker: Option<Asker>) -> io::Result<Option<AnswerError>> {
+fn watch(mut child: Child, input: ChildStdin, asker: Option<Asker>) -> io::Result<Option<AnswerError>> {
     let (start, time) = (Instant::now(), Limits::served().time.unwrap_or_default());
     while child.try_wait()?.is_none() {
         let excess = match resident_bytes(child.id()) {
@@ -87,6 +94,11 @@ fn watch(mut child: Child, asker: Option<Asker>) -> io::Result<Option<AnswerErro
             _ => (start.elapsed() > time + GRACE).then(|| Limits::out_of_time(time)),
         };
         if excess.is_some() {
+            drop(input);
+            let told = Instant::now();
+            while child.try_wait()?.is_none() && told.elapsed() < TIME_TO_TIDY {
+                std::thread::sleep(WATCH_INTERVAL);
+            }
             return child.kill().and_then(|()| child.wait()).map(|_| excess);
         }
         std::thread::sleep(WATCH_INTERVAL);
@@ -94,12 +106,24 @@ fn watch(mut child: Child, asker: Option<Asker>) -> io::Result<Option<AnswerErro
     Ok(None)
 }
 
-/// The process's side: rows on standard output, then the outcome as a line on standard error.
+/// The process's side. The question is a line of standard input, whose closing ends the process, so that it never
+/// outlives its server.
+pub fn run_confined(origin: &Origin) -> anyhow::Result<()> {
+    let mut question = String::new();
+    io::stdin().lock().take(MOST_QUESTION_BYTES).read_line(&mut question)?;
+    std::thread::Builder::new().spawn(|| {
+        io::copy(&mut io::stdin(), &mut io::sink()).ok();
+        kinquest_store::remove_temporary_stores();
+        std::process::exit(2)
+    })?;
+    answer_confined(origin, &question)
+}
+
+/// Rows on standard output, then the outcome as a line on standard error.
 pub fn answer_confined(origin: &Origin, question: &str) -> anyhow::Result<()> {
     let question: SqlQuestion = serde_json::from_str(question)?;
     let format = served::format_for_engine(question.format);
-    let local = origin.local().map(|local| if question.masked { local.masked() } else { local.redacted() });
-    let engine = local.map(|local| Engine::new(vec![local.sql_source()], Limits::served()));
+    let engine = origin.shared_sql_source(question.masked).map(|it| Engine::new(vec![it], Limits::served()));
     let engine = engine.map_err(|error| AnswerError::new(ErrorKind::Failed, format!("{error:#}")));
     let outcome = engine.and_then(|engine| {
         engine.query(&question.query, format, question.max_rows, &mut BufWriter::new(io::stdout()))

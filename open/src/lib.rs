@@ -3,6 +3,7 @@
 //! An [`Origin`] says where it is and turns that into answers, SQL sources or a bundle. A [`live::Snapshot`]
 //! stands in where nothing was recorded, and a [`Naming`] picks the objects to ask about.
 
+mod archived;
 mod archiver;
 mod catalogue;
 mod confined;
@@ -19,7 +20,7 @@ pub mod verify;
 
 pub use archiver::Archiver;
 pub use catalogue::load_catalogue;
-pub use confined::{Confined, answer_confined};
+pub use confined::{Confined, answer_confined, run_confined};
 pub use local::Local;
 pub use naming::{Naming, Target};
 pub use origin::{Origin, named_path};

@@ -10,7 +10,7 @@ use kinquest_evidence::bundle::{self, AnswerSource, Bundle, BundleError, Content
 use kinquest_evidence::{ExportQuestion, MaskedHistory};
 use kinquest_model::answer::ErrorKind;
 use kinquest_model::question::SurveyQuestion;
-use kinquest_model::{AnswerError, Answers, Coverage, History, Journal, Record, Time};
+use kinquest_model::{AnswerError, Answers, Asker, Coverage, History, Journal, Record, Time};
 use kinquest_process::Hint;
 use kinquest_query::catalogue::Catalogue;
 use kinquest_sql::{Engine, Limits, Source};
@@ -140,9 +140,14 @@ impl Local {
 
 impl Exporter for Local {
     fn export(&self, question: &ExportQuestion, out: &mut dyn Write) -> Result<(), AnswerError> {
-        let failed = |error| AnswerError::new(ErrorKind::Failed, format!("cannot write the bundle: {error}"));
-        Local::export(self, question)?.write(out).map_err(failed)
+        send(&Local::export(self, question)?, out)
     }
+}
+
+pub(crate) fn send(bundle: &Bundle, out: &mut dyn Write) -> Result<(), AnswerError> {
+    bundle
+        .write(out)
+        .map_err(|error| AnswerError::new(ErrorKind::Failed, format!("cannot write the bundle: {error}")))
 }
 
 /// A store that goes when its last reader does.
@@ -151,7 +156,12 @@ struct Loaded(Reader);
 impl Workbench for Loaded {
     fn load(records: Vec<Record>, horizon: Option<Time>) -> Result<Loaded, AnswerError> {
         // On a thread of its own, since the caller may already be inside a runtime.
-        let filled = std::thread::spawn(move || fill(records, horizon)).join();
+        let (asker, fill) = (Asker::current(), move || fill(records, horizon));
+        let filled = std::thread::spawn(move || match asker {
+            Some(asker) => asker.serve(fill),
+            None => fill(),
+        })
+        .join();
         filled.unwrap_or_else(|panic| std::panic::resume_unwind(panic)).map(Loaded).map_err(|error| {
             AnswerError::new(ErrorKind::Failed, format!("{error:#}"))
                 .hint("TMPDIR names the folder that it goes in")
@@ -179,6 +189,7 @@ fn fill(records: Vec<Record>, horizon: Option<Time>) -> anyhow::Result<Reader> {
 pub(crate) async fn commit_all(store: &Store, records: Vec<Record>) -> anyhow::Result<()> {
     let mut records = records.into_iter().peekable();
     while records.peek().is_some() {
+        anyhow::ensure!(!Asker::current().is_some_and(|asker| asker.has_left()), "the export was abandoned");
         store.commit(records.by_ref().take(RECORDS_IN_A_BATCH).collect::<Vec<_>>().into()).await?;
     }
     Ok(())

@@ -5,14 +5,14 @@ use std::sync::Arc;
 
 use anyhow::Context;
 use kinquest_evidence::ExportQuestion;
-use kinquest_evidence::bundle::{AnswerSource, Bundle, rehearse};
+use kinquest_evidence::bundle::Bundle;
 use kinquest_model::Answers;
-use kinquest_model::question::ObjectQuestion;
 use kinquest_process::{Note, usage};
 use kinquest_sql::Source;
 use kinquest_sql::archive::{self, Archive};
-use kinquest_web::{Exporter, Remote, RemoteOptions, Sql};
+use kinquest_web::{Backend, Exporter, Remote, RemoteOptions, Sql};
 
+use crate::archived::{Archived, MASK};
 use crate::{Confined, Local, Place, load_catalogue};
 
 pub struct Origin {
@@ -24,6 +24,16 @@ pub struct Origin {
     pub server: Option<(String, RemoteOptions)>,
     pub catalogues: Vec<PathBuf>,
     pub note: Note,
+}
+
+/// Whom an archive is read for.
+#[derive(Clone, Copy)]
+enum Audience {
+    /// Someone who can read its files anyway.
+    Owner,
+    Stranger {
+        masked: bool,
+    },
 }
 
 /// Reads `[CLUSTER=]PATH`. A file with `=` in its name wins.
@@ -53,20 +63,48 @@ impl Origin {
         if let Some(remote) = self.remote()? {
             return Ok(Arc::new(remote));
         }
-        if let Some(archive) = self.archive(&self.place)? {
+        if let Some(archive) = self.archive(&self.place, Audience::Owner)? {
             return Ok(archive.answers(self.cluster.as_deref())?);
         }
         Ok(self.local()?.answers())
     }
 
-    /// Answers and SQL for someone else's questions, from a server, a store or a bundle.
+    /// Answers and SQL for someone else's questions, from a server or the place.
     pub fn shared(&self, masked: bool) -> anyhow::Result<(Arc<dyn Answers>, Arc<dyn Sql>)> {
         if let Some(remote) = self.remote()?.map(Arc::new) {
             return Ok((remote.clone(), remote));
         }
+        if let Some(archived) = self.archived(Audience::Stranger { masked })? {
+            return Ok((archived.answers()?, self.confined(&archived)));
+        }
         let local = self.local()?.redacted();
-        let sql = Confined::new(&self.place.path(), &self.catalogues);
+        let sql = Confined::new(&self.place.for_reading(), &self.catalogues);
         Ok((if masked { local.masked() } else { local }.answers(), Arc::new(sql)))
+    }
+
+    /// What a server of the place answers from.
+    pub fn backend(&self) -> anyhow::Result<Backend> {
+        let Some(archived) = self.archived(Audience::Stranger { masked: false })? else {
+            return Ok(self.local()?.backend(&self.place.for_reading(), &self.catalogues));
+        };
+        Ok(Backend {
+            answers: archived.answers()?,
+            sql: self.confined(&archived),
+            exporter: Arc::new(archived),
+        })
+    }
+
+    fn confined(&self, archived: &Archived) -> Arc<dyn Sql> {
+        Arc::new(Confined::new(&self.place.path(), &self.catalogues).of_cluster(&archived.cluster))
+    }
+
+    /// The place, for someone else's query.
+    pub(crate) fn shared_sql_source(&self, masked: bool) -> anyhow::Result<Source> {
+        if let Some(archived) = self.archived(Audience::Stranger { masked })? {
+            return Ok(archived.sql_source());
+        }
+        let local = self.local()?.redacted();
+        Ok(if masked { local.masked() } else { local }.sql_source())
     }
 
     /// The store or the bundle.
@@ -86,18 +124,11 @@ impl Origin {
                 Bundle::unpack(packed.as_slice()).and_then(|bundle| bundle.contents().map(|_| bundle));
             return checked.context("the server sent no sound bundle");
         }
-        let Some(archive) = self.archive(&self.place)? else {
+        let Some(archived) = self.archived(Audience::Owner)? else {
             let local = self.local()?;
             return Ok(local.export(&ask(&*local.answers())?)?);
         };
-        let question = ask(&*archive.answers(self.cluster.as_deref())?)?;
-        let ExportQuestion { object, namespace, uid, at, until, .. } = question.clone();
-        let subject = ObjectQuestion { object, namespace, uid, at: at.or(until), stall_after: None };
-        let catalogue = load_catalogue(&self.catalogues)?;
-        let extract = archive.extract_for(self.cluster.as_deref(), &subject, |history| {
-            rehearse(&AnswerSource { history, catalogue: catalogue.clone(), extent: None }, &question)
-        })?;
-        Ok(Local::store(extract, catalogue).export(&question)?)
+        Ok(archived.bundle(&ask(&*archived.answers()?)?)?)
     }
 
     /// A source for each `[CLUSTER=]PATH`, or else for the place.
@@ -115,7 +146,7 @@ impl Origin {
     }
 
     fn sql_source(&self, place: &Place) -> anyhow::Result<Source> {
-        match self.archive(place)? {
+        match self.archive(place, Audience::Owner)? {
             Some(archive) => {
                 Ok(self.cluster.as_deref().into_iter().fold(Source::archive(archive), Source::named))
             }
@@ -129,13 +160,20 @@ impl Origin {
     }
 
     fn local_at(&self, place: &Place) -> anyhow::Result<Local> {
-        self.archive(place)?;
+        self.archive(place, Audience::Owner)?;
         place.refuse_an_archive()?;
         Local::open(&place.existing(self.note)?, load_catalogue(&self.catalogues)?)
     }
 
+    fn archived(&self, audience: Audience) -> anyhow::Result<Option<Archived>> {
+        let Some(archive) = self.archive(&self.place, audience)? else { return Ok(None) };
+        let (cluster, catalogue) =
+            (archive.cluster(self.cluster.as_deref())?, load_catalogue(&self.catalogues)?);
+        Ok(Some(Archived { archive, cluster, catalogue }))
+    }
+
     /// The archive, where that is what the place is.
-    fn archive(&self, place: &Place) -> anyhow::Result<Option<Archive>> {
+    fn archive(&self, place: &Place, audience: Audience) -> anyhow::Result<Option<Archive>> {
         let path = place.path();
         if !place.is_archive() {
             let misplaced =
@@ -144,6 +182,9 @@ impl Origin {
         }
         let mut options = archive::Options::default();
         options.catalogue = load_catalogue(&self.catalogues)?;
+        if let Audience::Stranger { masked } = audience {
+            (options.redacts, options.veil) = (true, masked.then_some(MASK));
+        }
         Ok(Some(Archive::open(&path, options)?))
     }
 }

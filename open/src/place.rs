@@ -33,7 +33,7 @@ impl Place {
             return Ok(());
         }
         Err(usage(format!("{} is neither a store nor a bundle", self.path().display()))
-            .hint("an archive serves the reading commands, `sql` and `export`, which makes a bundle of a part of it")
+            .hint("an archive serves the reading commands, `sql`, `serve`, `mcp` and `export`, which makes a bundle of a part of it")
             .into())
     }
 

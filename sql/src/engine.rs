@@ -16,6 +16,7 @@ use tokio::time::Instant;
 use crate::error::{Result, explained, failed, invalid};
 use crate::executor::{Executor, InProcess};
 use crate::output::{self, Format, Heading};
+use crate::provider::AnyOrder;
 use crate::runtime::{block_on, runtime};
 use crate::source::{Source, Sources};
 use crate::tables::{Scan, TABLES};
@@ -144,7 +145,7 @@ impl Engine {
 
 async fn produce(
     executor: Arc<dyn Executor>,
-    state: SessionState,
+    mut state: SessionState,
     sql: String,
     max_rows: Option<u64>,
     pieces: mpsc::Sender<Piece>,
@@ -152,6 +153,9 @@ async fn produce(
     let run = async {
         let mut plan = language::plan(&state, &sql).await?;
         let heading = Heading::of(&plan);
+        if sets_its_order(&plan) {
+            state.config_mut().set_extension(Arc::new(AnyOrder));
+        }
         // One row more shows that the result was cut, and a sort need keep no others.
         let fetch = max_rows.and_then(|rows| u32::try_from(rows).ok()).map(|rows| rows as usize + 1);
         if fetch.is_some() && !heading.is_plan && !matches!(plan, LogicalPlan::DescribeTable(_)) {
@@ -166,6 +170,18 @@ async fn produce(
         Ok(())
     };
     run.await.map_err(explained)
+}
+
+/// Other results come in the order of the log, which reading it in shares would shuffle.
+fn sets_its_order(plan: &LogicalPlan) -> bool {
+    use LogicalPlan::{Aggregate, Analyze, Explain, Filter, Limit, Projection, Sort};
+    match plan {
+        Sort(_) | Aggregate(_) => true,
+        Limit(_) | Projection(_) | Filter(_) | Explain(_) | Analyze(_) => {
+            plan.inputs().into_iter().all(sets_its_order)
+        }
+        _ => false,
+    }
 }
 
 async fn until(deadline: Option<Instant>) {

@@ -10,12 +10,14 @@ use kinquest_model::{Span, Time};
 
 /// Columns that a store can look up, so that a short list of values is best read one at a time.
 const INDEXED: [&str; 4] = ["uid", "name", "namespace", "resource"];
-const MAX_LOOKUPS: usize = 32;
+pub const MAX_LOOKUPS: usize = 32;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Filter {
     /// The values that each of these text columns may have.
     pub values: BTreeMap<String, BTreeSet<String>>,
+    /// Values that the `resource` column may not have.
+    pub other_than: BTreeSet<String>,
     /// Of the `time` column.
     pub span: Span,
     /// The `code` column is at least this.
@@ -77,6 +79,14 @@ impl Filter {
             return allowed.retain(|value| values.contains(value));
         }
         match condition {
+            Expr::BinaryExpr(BinaryExpr { left, op: Operator::NotEq, right })
+                if column(left) == Some("resource") =>
+            {
+                self.other_than.extend(text(right));
+            }
+            Expr::InList(list) if list.negated && column(&list.expr) == Some("resource") => {
+                self.other_than.extend(list.list.iter().filter_map(text));
+            }
             Expr::BinaryExpr(BinaryExpr { left, op, right }) => {
                 self.bound(left, *op, right);
                 op.swap().into_iter().for_each(|op| self.bound(right, op, left));
@@ -126,9 +136,12 @@ fn column(expr: &Expr) -> Option<&str> {
     }
 }
 
+fn text(expr: &Expr) -> Option<String> {
+    Some(expr.as_literal()?.try_as_str()??.to_owned())
+}
+
 /// The column and the values of `a = 'x'`, `a IN ('x', 'y')` or `a = 'x' OR a = 'y'`.
 fn choices(condition: &Expr) -> Option<(&str, BTreeSet<String>)> {
-    let text = |expr: &Expr| Some(expr.as_literal()?.try_as_str()??.to_owned());
     match condition {
         Expr::InList(list) if !list.negated => {
             Some((column(&list.expr)?, list.list.iter().map(text).collect::<Option<_>>()?))

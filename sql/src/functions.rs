@@ -1,6 +1,5 @@
 //! Calls of the table functions: their arguments, and which sources answer them.
 
-use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use datafusion::arrow::datatypes::{DataType, TimeUnit};
@@ -111,13 +110,11 @@ pub fn read_function(
     }
     for archived in &sources.archived {
         let ledger = &archived.ledger;
-        if scan.filter.allows("cluster", &ledger.cluster) && !answered.contains(&ledger.store.as_str()) {
-            let refilled = archived.refill(|store| {
-                table.read(store, scan, &mut |_| ControlFlow::Continue(())).map(|()| store.clone())
-            });
-            if is_answer(refilled.and_then(|recording| table.read(&recording, scan, emit)))? {
-                answered.push(&ledger.store);
-            }
+        let is_asked =
+            scan.filter.allows("cluster", &ledger.cluster) && !answered.contains(&ledger.store.as_str());
+        if is_asked && is_answer(archived.store_for(table, scan).and_then(|it| table.read(&it, scan, emit)))?
+        {
+            answered.push(&ledger.store);
         }
     }
     missing.filter(|_| answered.is_empty()).map_or(Ok(()), Err)

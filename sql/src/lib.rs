@@ -6,6 +6,7 @@ pub mod archive;
 #[cfg(feature = "ballista")]
 pub mod ballista;
 mod cookbook;
+mod ends;
 mod engine;
 mod error;
 mod executor;

@@ -8,26 +8,32 @@ use datafusion::arrow::row::{RowConverter, SortField};
 use datafusion::common::Result;
 use datafusion::parquet::arrow::ArrowWriter;
 use datafusion::parquet::basic::{Compression, Encoding, ZstdLevel};
-use datafusion::parquet::file::properties::{EnabledStatistics, WriterProperties};
+use datafusion::parquet::file::properties::{EnabledStatistics, WriterProperties, WriterPropertiesBuilder};
 
 use crate::tables::Table;
 use crate::tables::column::Type;
 
 /// Small enough that a condition on time or a name skips most of a file.
-const GROUP_ROWS: usize = 16_384;
+pub const GROUP_ROWS: usize = 16_384;
 const GROUP_BYTES: usize = 8 << 20;
-/// Bodies compress against their neighbours in a page.
-const PAGE_BYTES: usize = 2 << 20;
+/// Bodies compress against their neighbours in a page, and reading one of them decompresses it all.
+const PAGE_BYTES: usize = 1 << 20;
+const ROWS_BETWEEN_CUTS: usize = 128;
 /// Looked up by equality, and too scattered for a minimum and a maximum to rule anything out.
 const BLOOM_FILTERED: [&str; 3] = ["name", "uid", "username"];
 
-pub fn writer<W: Write + Send>(table: &dyn Table, out: W) -> Result<ArrowWriter<W>> {
-    let mut properties = WriterProperties::builder()
+pub fn properties() -> Result<WriterPropertiesBuilder> {
+    Ok(WriterProperties::builder()
         .set_created_by("kinquest".to_owned())
         .set_compression(Compression::ZSTD(ZstdLevel::try_new(3)?))
         .set_max_row_group_row_count(Some(GROUP_ROWS))
         .set_max_row_group_bytes(Some(GROUP_BYTES))
-        .set_data_page_size_limit(PAGE_BYTES);
+        .set_data_page_size_limit(PAGE_BYTES)
+        .set_write_batch_size(ROWS_BETWEEN_CUTS))
+}
+
+pub fn writer<W: Write + Send>(table: &dyn Table, out: W) -> Result<ArrowWriter<W>> {
+    let mut properties = properties()?;
     for heading in table.headings() {
         let column = || heading.name.into();
         properties = match heading.of {

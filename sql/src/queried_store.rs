@@ -3,15 +3,21 @@
 use std::ops::{ControlFlow, RangeInclusive};
 use std::sync::Arc;
 
-use kinquest_model::{Answers, History, Record};
+use kinquest_model::{Answers, History, LogLine, Record, Revision, Time};
 use kinquest_query::Investigator;
 use kinquest_query::catalogue::Catalogue;
-use kinquest_store::{Block, Pages, Reader};
+use kinquest_store::{Block, Reader, RequestRow};
 
+use crate::archive::Archived;
 use crate::error::{Result, failed};
+use crate::filter::MAX_LOOKUPS;
+use crate::runtime::still_wanted;
 use crate::tables::Scan;
 
 pub type Mask = Arc<dyn Fn(&mut Record) + Send + Sync>;
+
+/// A scan's rows, some at a time.
+pub type Pages<T> = Box<dyn Iterator<Item = Result<Vec<T>>>>;
 
 /// A part of the log, by the numbers of its records.
 #[derive(Clone, Debug)]
@@ -32,6 +38,8 @@ pub struct QueriedStore {
     pub mask: Option<Mask>,
     /// It has only some of the records, as a bundle does.
     pub is_excerpt: bool,
+    /// Where scans go, if `reader` has only an archive's ambient records.
+    pub archived: Option<Arc<Archived>>,
 }
 
 impl QueriedStore {
@@ -45,6 +53,7 @@ impl QueriedStore {
             answers: investigator.clone(),
             mask: None,
             is_excerpt: false,
+            archived: None,
             investigator,
             reader,
         })
@@ -64,6 +73,8 @@ impl QueriedStore {
             namespace: only("namespace"),
             name: only("name"),
             uid: only("uid"),
+            without_resources: scan.filter.other_than.iter().take(MAX_LOOKUPS).cloned().collect(),
+            share: scan.share,
             verbs: scan.filter.few("verb"),
             failed: (scan.filter.least_code >= 400).then_some(true),
             user: only("username").or_else(|| only("impersonated_by")),
@@ -72,6 +83,35 @@ impl QueriedStore {
             // A mask is written for whole records.
             bodies: bodies || self.mask.is_some(),
             ..kinquest_store::Scan::default()
+        }
+    }
+
+    pub fn revisions(&self, scan: kinquest_store::Scan) -> Result<Pages<Revision>> {
+        match &self.archived {
+            Some(archived) => archived.revisions(&scan),
+            None => Ok(stored(self.reader.scan_revisions(scan))),
+        }
+    }
+
+    pub fn requests(&self, scan: kinquest_store::Scan) -> Result<Pages<RequestRow>> {
+        match &self.archived {
+            Some(archived) => archived.requests(&scan),
+            None => Ok(stored(self.reader.scan_requests(scan))),
+        }
+    }
+
+    pub fn logs(&self, scan: kinquest_store::Scan) -> Result<Pages<LogLine>> {
+        match &self.archived {
+            Some(archived) => archived.logs(&scan),
+            None => Ok(stored(self.reader.scan_logs(scan))),
+        }
+    }
+
+    /// As [`Reader::scan_states`].
+    pub fn states(&self, uids: Vec<String>, at: Time, bodies: bool) -> Result<Pages<Revision>> {
+        match &self.archived {
+            Some(archived) => archived.states(uids, at, bodies),
+            None => Ok(stored(self.reader.scan_states(uids, at, bodies))),
         }
     }
 
@@ -98,10 +138,15 @@ impl QueriedStore {
     }
 }
 
-/// Visits the rows of a store's scan until the visitor breaks.
+fn stored<T: 'static>(pages: kinquest_store::Pages<T>) -> Pages<T> {
+    Box::new(pages.map(|page| page.map_err(failed)))
+}
+
+/// Visits the rows of a scan until the visitor breaks.
 pub fn each<T>(pages: Pages<T>, mut visit: impl FnMut(T) -> Option<ControlFlow<()>>) -> Result<()> {
     for page in pages {
-        if page.map_err(failed)?.into_iter().any(|row| visit(row).is_some_and(|flow| flow.is_break())) {
+        still_wanted()?;
+        if page?.into_iter().any(|row| visit(row).is_some_and(|flow| flow.is_break())) {
             break;
         }
     }

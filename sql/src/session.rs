@@ -14,7 +14,8 @@ use datafusion::execution::session_state::SessionStateBuilder;
 use datafusion::logical_expr::{Expr, LogicalPlanBuilder, col, lit};
 use datafusion::prelude::SessionConfig;
 
-use crate::archive::{Archived, Files};
+use crate::archive::{Archived, Files, Guarded};
+use crate::ends::Ends;
 use crate::error::carried;
 use crate::functions::Function;
 use crate::provider::{Origin, Provider};
@@ -42,6 +43,8 @@ pub fn config(limits: &Limits) -> SessionConfig {
     options.execution.parquet.reorder_filters = true;
     // Dealing a scan's batches out to threads would shuffle the rows of a query with no ORDER BY.
     options.optimizer.enable_round_robin_repartition = false;
+    // Bodies compress fiftyfold, so a small file is already worth dividing.
+    options.optimizer.repartition_file_min_size = 1 << 20;
     config
 }
 
@@ -55,7 +58,8 @@ pub fn build(builder: SessionStateBuilder, sources: Sources, limits: &Limits) ->
         archived.location().register(&runtime);
     }
 
-    let mut state = builder.with_runtime_env(runtime).with_default_features().build();
+    let mut state =
+        builder.with_runtime_env(runtime).with_default_features().with_optimizer_rule(Arc::new(Ends)).build();
     language::json::register(&mut state)?;
     for table in FUNCTIONS {
         state.register_udtf(table.name(), Arc::new(Function { table, sources: sources.clone() }));
@@ -75,11 +79,14 @@ impl Sources {
     fn parts(&self, table: &'static dyn Table) -> Result<Vec<Part>> {
         let mut parts: Vec<Part> = Vec::new();
         let files = |archived: &Arc<Archived>| -> Arc<dyn TableProvider> {
-            if UNSTORED.iter().all(|other| other.name() != table.name()) {
-                return Arc::new(Files { table, archived: archived.clone() });
-            }
             let sources = Sources { recordings: Vec::new(), archived: vec![archived.clone()] };
-            Arc::new(Provider { table, origin: Origin::Function { sources, arguments: Vec::new() } })
+            let worked_out = Provider { table, origin: Origin::Function { sources, arguments: Vec::new() } };
+            let files = Files { table, archived: archived.clone() };
+            match UNSTORED.iter().any(|other| other.name() == table.name()) {
+                true => Arc::new(worked_out),
+                false if archived.is_guarded() => Arc::new(Guarded { files, worked_out }),
+                false => Arc::new(files),
+            }
         };
         for recording in &self.recordings {
             let stored = |positions| {

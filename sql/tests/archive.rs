@@ -43,13 +43,7 @@ fn an_archive_holds_every_row_of_the_store_however_the_runs_fall() {
         world.record(part.iter().cloned().chain(heartbeats(latest + 1)).collect());
         world.archive_to(&archive);
     }
-    // A reply that was archived before the watch reported the same revision is there from both.
-    let distinct = |sql: Sql| {
-        let mut rows = sql.everything();
-        rows.retain(|row| !(row.starts_with("revisions") && row.contains(r#""source":"audit""#)));
-        rows
-    };
-    assert_eq!(distinct(Sql::of(&archive)), distinct(world.sql()));
+    assert_eq!(Sql::of(&archive).everything(), world.sql().everything());
 
     let before = files(&world.path("archive"));
     assert_eq!(world.archive_to(&archive).files, 0);
@@ -180,6 +174,64 @@ fn a_question_about_a_large_archive_reads_only_its_footprint() {
     let state = format!("SELECT name FROM state_at('{}') ORDER BY name", at(4 * DAY));
     assert_eq!(Sql::of(&archive).rows(&state), ["old-owner", "tls-owner"]);
     assert_eq!(answers.status().unwrap().requests, 15);
+}
+
+#[test]
+fn files_without_an_index_give_the_same_answers_and_the_next_run_indexes_them() {
+    let world = World::troubled("prod");
+    let open = || archive_with(&world.path("archive"), |options| options.whole_records = 0);
+    world.archive_to(&open());
+    world.record(incident("key", DAY));
+    world.archive_to(&open());
+    let before = files(&world.path("archive"));
+    let indexes: Vec<_> = before.keys().filter(|name| name.starts_with("_index/")).collect();
+    assert_eq!(indexes.len(), 2);
+    for index in indexes {
+        std::fs::remove_file(world.path("archive").join(index)).unwrap();
+        for owner in ["uid-tls-owner", "uid-key-owner"] {
+            let story = format!("SELECT * FROM timeline('{owner}')");
+            let entries = Sql::of(&open()).json(&story);
+            assert!(entries.iter().any(|entry| entry["kind"] == "Secret"), "{entries:?}");
+            assert_eq!(entries, world.sql().json(&story));
+        }
+    }
+    assert_eq!(world.archive_to(&open()).files, 2);
+    assert!(before == files(&world.path("archive")));
+
+    std::fs::remove_dir_all(world.path("archive/_index")).unwrap();
+    let oldest = before.keys().find(|name| name.starts_with("revisions/")).unwrap();
+    std::fs::write(world.path("archive").join(oldest), "not Parquet at all").unwrap();
+    assert_eq!(world.archive_to(&open()).files, 1);
+}
+
+#[test]
+fn answers_take_in_what_a_later_run_adds() {
+    let world = World::troubled("prod");
+    let archive = archive_in(&world.path("archive"));
+    world.archive_to(&archive);
+    let answers = archive.answers(None).unwrap();
+    assert_eq!(answers.why(&about("key")).unwrap_err().kind, ErrorKind::NotFound);
+    world.record(incident("key", 1_000));
+    world.archive_to(&archive_in(&world.path("archive")));
+    assert_eq!(answers.why(&about("key")).unwrap(), world.investigator().why(&about("key")).unwrap());
+}
+
+#[test]
+fn the_state_at_each_moment_is_the_stores_whichever_columns_are_read() {
+    let world = World::troubled("prod");
+    world.record(incident("key", 5_000));
+    let archive = archive_in(&world.path("archive"));
+    world.archive_to(&archive);
+    for seconds in [5, 12, 21, 700, 5_005, 5_100, DAY] {
+        let query = |columns: &str| format!("SELECT {columns} FROM state_at('{}') ORDER BY uid", at(seconds));
+        let few = "time, kind, uid, resource_version, state";
+        assert_eq!(Sql::of(&archive).json(&query("*")), world.sql().json(&query("*")));
+        let mut with_bodies = world.sql().json(&query(&format!("{few}, body")));
+        with_bodies.iter_mut().for_each(|row| drop(row.as_object_mut().unwrap().remove("body")));
+        for sql in [world.sql(), Sql::of(&archive)] {
+            assert_eq!(sql.json(&query(few)), with_bodies, "{seconds}");
+        }
+    }
 }
 
 #[test]

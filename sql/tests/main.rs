@@ -4,5 +4,7 @@ mod archive;
 mod fleet;
 mod language;
 mod output;
+mod repeats;
+mod scans;
 mod tables;
 mod world;

@@ -6,12 +6,12 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use kinquest_daemon::serving::Site;
-use kinquest_open::Local;
+use kinquest_open::Origin;
 
 use crate::flags::{CatalogueArgs, ClusterArgs, DbArgs, LogArgs, StallArgs, address};
 use crate::render;
 
-/// Serve the page and the HTTP API for a store or a bundle
+/// Serve the page and the HTTP API for a store, a bundle or an archive
 ///
 /// It only reads, so it can run beside a collector that writes the same store. Any address but loopback
 /// needs --token-file or --token-review, and inside a cluster so does loopback.
@@ -20,10 +20,15 @@ use crate::render;
 Examples:
   kinquest serve
   kinquest serve --db incident.tar.gz
+  kinquest serve --db s3://history/fleet --cluster prod
   kinquest serve --listen :8642 --token-review --tls-cert tls.crt --tls-key tls.key")]
 pub struct Args {
     #[command(flatten)]
     db: DbArgs,
+
+    /// Which cluster to serve, where --db is an archive of several
+    #[arg(id = "archived_cluster", long = "cluster", value_name = "NAME")]
+    cluster: Option<String>,
 
     /// The address to listen on; :8642 is every interface
     #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:8642", value_parser = address)]
@@ -71,9 +76,10 @@ struct AccessArgs {
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     args.logging.install();
-    args.db.place().refuse_an_archive()?;
-    let db = args.db.existing()?;
-    let backend = Local::open(&db, args.catalogue.load()?)?.backend(&db, args.catalogue.paths());
+    let (place, catalogues) = (args.db.place(), args.catalogue.paths().to_vec());
+    let db = place.for_reading();
+    let backend =
+        Origin { place, cluster: args.cluster, server: None, catalogues, note: render::note }.backend()?;
     let AccessArgs { token_file, token_review, token_audience, cluster, tls_cert, tls_key } = args.access;
     let (tls, stall_after) = (tls_cert.zip(tls_key), args.stall.stall_after);
     let site = Site { address: args.listen, token_file, token_review, token_audience, tls, stall_after };

@@ -7,9 +7,8 @@ use kinquest_model::Time;
 use rusqlite::fallible_iterator::FallibleIterator;
 use rusqlite::types::{FromSql, ToSql, ToSqlOutput, ValueRef};
 use rusqlite::{Batch, Connection};
-use serde::de::DeserializeOwned;
 
-use crate::error::{Error, Result};
+use crate::error::Result;
 
 /// The row counts of bulk statements. They are few, because each is a prepared statement.
 const BULK_SIZES: [usize; 4] = [4, 16, 64, 256];
@@ -177,15 +176,6 @@ impl Db {
         let mut results = Vec::new();
         self.each(sql, values, |row| read(row).map(|result| results.push(result)))?;
         Ok(results)
-    }
-
-    /// The rows of a query whose one column, `packed`, is JSON. They cross from the connection's thread
-    /// as one value, which is quicker for many rows. SQLite does not promise to keep their order.
-    pub fn packed<T: DeserializeOwned>(&mut self, sql: &str, values: &[Value]) -> Result<Vec<T>> {
-        let sql = format!("SELECT concat('[', group_concat(packed), ']') FROM ({sql})");
-        let rows = self.first(&sql, values, single::<String>)?.unwrap_or_default();
-        serde_json::from_str(&rows)
-            .map_err(|_| Error::Damaged("an index has a value of the wrong type".into()))
     }
 
     pub fn first<T>(

@@ -4,6 +4,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use parking_lot::Mutex;
+use tempfile::TempDir;
 
 static PATHS: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
 
@@ -12,6 +13,11 @@ pub fn tracked<T: AsRef<Path>>(make: impl FnOnce() -> io::Result<T>) -> io::Resu
     let mut paths = PATHS.lock();
     paths.retain(|path| path.exists());
     make().inspect(|made| paths.push(made.as_ref().to_owned()))
+}
+
+/// One that [`remove_temporary_stores`] removes too.
+pub fn temporary_folder() -> io::Result<TempDir> {
+    tracked(|| TempDir::with_prefix("kinquest-"))
 }
 
 /// For a process that is about to end. Whatever then tries to make another waits for that end.

@@ -4,7 +4,7 @@ use kinquest_model::Time;
 use tempfile::TempDir;
 
 use crate::error::{Error, Result};
-use crate::leftovers::tracked;
+use crate::leftovers::temporary_folder;
 use crate::reader::Reader;
 use crate::writer::{Options, Store};
 
@@ -16,7 +16,7 @@ pub struct Scratch {
 
 impl Scratch {
     pub async fn create(options: Options) -> Result<Scratch> {
-        let folder = tracked(|| TempDir::with_prefix("kinquest-"))
+        let folder = temporary_folder()
             .map_err(|error| Error::Failed(format!("cannot make a temporary store: {error}")))?;
         Ok(Scratch { store: Store::open(folder.path().join("kinquest.db"), options).await?, folder })
     }

@@ -10,7 +10,7 @@ use crate::sql::demo;
 
 const FIXTURE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/archive/fixture/format-1.tar.gz");
 
-fn unpack_into(kinquest: &Kinquest) {
+pub fn unpack_into(kinquest: &Kinquest) {
     let packed = File::open(FIXTURE).unwrap();
     tar::Archive::new(flate2::read::GzDecoder::new(packed)).unpack(kinquest.dir()).unwrap();
 }

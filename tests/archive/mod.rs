@@ -5,6 +5,7 @@ mod compatibility;
 mod s3;
 mod schedule;
 mod seaweed;
+mod served;
 
 use kinquest_testkit::{Kinquest, tools};
 use serde_json::{Value, json};

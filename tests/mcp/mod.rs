@@ -1,5 +1,7 @@
 //! `kinquest mcp`, through the official client.
 
+mod abandoning;
+
 use std::collections::BTreeSet;
 
 use kinquest_testkit::{Kinquest, free_address, http};
@@ -65,8 +67,18 @@ fn sentences_only(answer: Value) -> Value {
 
 #[test]
 fn every_tool_is_listed_read_only_and_answers() {
-    let kinquest = demo();
-    let session = Session::start(&kinquest, &[]);
+    assert_every_tool_answers(&demo(), &[]);
+}
+
+#[test]
+fn every_tool_answers_from_an_archive() {
+    let kinquest = crate::sql::demo();
+    kinquest.ok(&["archive", "history"]);
+    assert_every_tool_answers(&kinquest, &["--db", "history"]);
+}
+
+fn assert_every_tool_answers(kinquest: &Kinquest, source: &[&str]) {
+    let session = Session::start(kinquest, source);
     let secret = json!({"object": "secret/catalog-admin", "namespace": "search"});
     let calls = [
         ("why", secret.clone(), "/deletion/actor/user"),
@@ -117,11 +129,13 @@ fn values_are_masked_before_any_tool_can_see_them() {
     let address = free_address();
     let mut server = scene.kinquest.spawn(&["serve", "--listen", &address]);
     server.until("it listens", || http().get(format!("http://{address}/")).send().is_ok());
-    for flags in [&[][..], &["--server", &address], &["--unmasked"]] {
+    scene.kinquest.ok(&["archive", "history"]);
+    let (archive, unmasked) = (["--db", "history"], ["--unmasked", "--db", "history"]);
+    for flags in [&[][..], &["--server", &address], &["--unmasked"], &archive, &unmasked] {
         let session = Session::start(&scene.kinquest, flags);
         let about = |object: &str| json!({"object": object, "namespace": scene.namespace});
         let sql = |query: &str| session.answer("sql", json!({"query": query}));
-        let is_shown = flags == ["--unmasked"];
+        let is_shown = flags.contains(&"--unmasked");
         // These come first, while the session has not yet met the values that they quote.
         for tool in ["why", "timeline"] {
             let answer = session.answer(tool, about("deployment/ledger")).to_string();
@@ -153,6 +167,11 @@ fn values_are_masked_before_any_tool_can_see_them() {
         );
         let quoted = sql("SELECT message FROM events");
         assert_eq!(quoted.to_string().contains("canary"), is_shown, "{flags:?}");
+        for table in ["findings", "deletions", "requests", "timeline('deployment/ledger')"] {
+            let rows = sql(&format!("SELECT * FROM {table} WHERE name = 'ledger'")).to_string();
+            assert!(rows.contains("ledger") || table == "findings", "{table} {flags:?}");
+            assert!(is_shown || !rows.contains("canary"), "{table} {flags:?}");
+        }
         let changed = sql("SELECT count(*) AS found FROM changes WHERE new LIKE '%canary%'");
         assert_eq!(changed["rows"][0]["found"] != 0, is_shown, "{flags:?}");
         let reversed = sql("SELECT reverse(body->'data'->>'mode') FROM revisions WHERE name = 'settings'");

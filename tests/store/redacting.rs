@@ -2,10 +2,11 @@
 
 use kinquest_model::{Journal, Record};
 use kinquest_store::{Options, Store};
-use kinquest_testkit::{Kinquest, free_address, http};
+use kinquest_testkit::{Kinquest, free_address, http, tools};
 use serde_json::json;
 
 use crate::mcp::Session;
+use crate::web::Served;
 
 const CANARY: &str = "correct-horse-battery";
 const BODIES: &str = "SELECT body FROM revisions";
@@ -54,6 +55,35 @@ fn the_value_leaves_by_no_bundle_archive_server_or_assistant() {
 
     let session = Session::start(&kinquest, &["--unmasked"]);
     assert_redacted(&session.answer("sql", json!({"query": BODIES})).to_string());
+    session.end();
+}
+
+#[test]
+fn the_value_in_an_archive_leaves_by_no_server_or_assistant() {
+    let kinquest = leaking();
+    kinquest.ok(&["archive", "archive"]);
+    let body = kinquest.json(&["sql", BODIES])[0]["body"].take();
+    let mut file = kinquest.path("archive/revisions");
+    while file.is_dir() {
+        file = file.read_dir().unwrap().next().unwrap().unwrap().path();
+    }
+    let leak = format!(
+        "COPY (SELECT * REPLACE ('{}' AS body) FROM read_parquet('{}', hive_partitioning = false)) TO 'leak.parquet'",
+        body.as_str().unwrap(),
+        file.display()
+    );
+    assert!(kinquest.program(tools::duckdb()).args(["-c", &leak]).status().unwrap().success());
+    std::fs::rename(kinquest.path("leak.parquet"), file).unwrap();
+    assert!(kinquest.ok(&["sql", "--db", "archive", BODIES, "-o", "json"]).contains(CANARY));
+
+    let served = Served::start(&kinquest, &["--db", "archive"]);
+    assert_clean(&kinquest, ["--server", &served.url]);
+    let session = Session::start(&kinquest, &["--unmasked", "--db", "archive"]);
+    let sql = |query: &str| session.answer("sql", json!({"query": query}))["rows"].take();
+    for query in [BODIES, "SELECT body FROM state_at('2026-03-02')"] {
+        assert_redacted(&sql(query).to_string());
+    }
+    assert_eq!(sql(&format!("SELECT name FROM revisions WHERE body LIKE '%{CANARY}%'")), json!([]));
     session.end();
 }
 

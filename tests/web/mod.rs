@@ -13,13 +13,13 @@ use std::sync::OnceLock;
 use kinquest_testkit::{Kinquest, Process};
 
 /// A running `kinquest serve`.
-struct Served {
+pub struct Served {
     process: Process,
-    url: String,
+    pub url: String,
 }
 
 impl Served {
-    fn start(kinquest: &Kinquest, arguments: &[&str]) -> Served {
+    pub fn start(kinquest: &Kinquest, arguments: &[&str]) -> Served {
         let mut process = kinquest.spawn(&[&["serve", "--listen", "127.0.0.1:0"], arguments].concat());
         let url = kinquest_testkit::until("the server's address", || {
             assert!(process.exited().is_none(), "serve ended:\n{}", process.log());
@@ -29,7 +29,7 @@ impl Served {
         Served { process, url }
     }
 
-    fn at(&self, path: &str) -> String {
+    pub fn at(&self, path: &str) -> String {
         format!("{}{path}", self.url)
     }
 }

@@ -12,12 +12,14 @@ use kinquest_model::question::{
 use kinquest_model::{AnswerError, Answers, Time};
 use kinquest_store::Reader;
 
-use super::Archived;
+use super::{Archive, Archived};
 use crate::error::{Result, failed};
 use crate::queried_store::QueriedStore;
 
-/// The stores that one cluster has had, latest first. There is more than one where a volume was lost.
-pub struct Investigation(pub Vec<Arc<Archived>>);
+pub struct Investigation {
+    pub archive: Archive,
+    pub cluster: String,
+}
 
 pub fn is_about_an_object(subject: &ObjectQuestion) -> bool {
     subject.object.is_some() || subject.uid.is_some()
@@ -36,7 +38,7 @@ impl Investigation {
     /// Asks the latest store that has a record of the object.
     fn about<T>(&self, at: Option<Time>, ask: impl Fn(&QueriedStore) -> Result<T>) -> Result<T> {
         let mut answer = Err(failed("the archive is empty"));
-        for archived in self.since(at) {
+        for archived in self.since(at)? {
             answer = archived.refill(&ask);
             if !answer.as_ref().is_err_and(|error| error.kind == ErrorKind::NotFound) {
                 return answer;
@@ -48,7 +50,8 @@ impl Investigation {
 
     /// What an answer from the store that was recording at a time leaves out.
     fn notes(&self, at: Option<Time>) -> Result<Vec<String>> {
-        let Some((archived, older)) = self.since(at).split_first() else { return Ok(Vec::new()) };
+        let stores = self.since(at)?;
+        let Some((archived, older)) = stores.split_first() else { return Ok(Vec::new()) };
         let spans = older.iter().filter_map(|archived| archived.ledger.span);
         let earlier = spans
             .map(|it| format!("An earlier store covers {} to {}; ask as of a moment in it.", it.from, it.to));
@@ -57,14 +60,17 @@ impl Investigation {
 
     /// Asks the store that was recording at a time.
     fn during<T>(&self, at: Option<Time>, ask: impl Fn(&QueriedStore) -> Result<T>) -> Result<T> {
-        self.since(at).first().ok_or_else(|| failed("the archive is empty"))?.refill(ask)
+        self.since(at)?.first().ok_or_else(|| failed("the archive is empty"))?.refill(ask)
     }
 
-    /// The stores that had begun by a time; all of them if none had.
-    fn since(&self, at: Option<Time>) -> &[Arc<Archived>] {
+    /// The cluster's stores that had begun by a time, latest first; all of them if none had. It has more than one
+    /// where a volume was lost.
+    fn since(&self, at: Option<Time>) -> Result<Vec<Arc<Archived>>> {
+        let mut stores = self.archive.stores_of(Some(&self.cluster))?;
+        stores.sort_by_key(|archived| std::cmp::Reverse(archived.ledger.span.map(|span| span.to)));
         let had_begun =
             |archived: &Arc<Archived>| archived.ledger.span.zip(at).is_none_or(|(span, at)| span.from <= at);
-        &self.0[self.0.iter().position(had_begun).unwrap_or(0)..]
+        Ok(stores.split_off(stores.iter().position(had_begun).unwrap_or(0)))
     }
 }
 
@@ -122,7 +128,7 @@ impl Answers for Investigation {
     }
 
     fn status(&self) -> Result<Status> {
-        let archived = self.0.first().ok_or_else(|| failed("the archive is empty"))?;
+        let archived = self.since(None)?.into_iter().next().ok_or_else(|| failed("the archive is empty"))?;
         let ledger = &archived.ledger;
         let mut status = archived.refill(|store| store.answers.status())?;
         status.cluster = Some(ledger.cluster.clone());
@@ -130,10 +136,6 @@ impl Answers for Investigation {
             (ledger.revisions, ledger.requests, ledger.log_lines);
         (status.objects, status.bytes, status.head) =
             (archived.count_objects()?, ledger.bytes, format!("{}:{}", ledger.through, ledger.head));
-        if !archived.is_small() {
-            // They would describe the few records that were read, not the archive.
-            status.notes.clear();
-        }
         status.notes.extend(self.notes(None)?);
         Ok(status)
     }

@@ -1,103 +1,164 @@
-//! Finds lives in an archive, which has no index of them. One scan sums them all up into a temporary file.
+//! Finds lives in an archive. Its index is summed up once, and kept in temporary files if it is large.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
-use std::fs::File;
-use std::io::{BufRead, BufReader, BufWriter, Seek, Write};
+use std::io::Seek;
 use std::sync::Arc;
-use std::time::Duration;
 
-use datafusion::functions::expr_fn::regexp_like;
-use datafusion::prelude::{DataFrame, SessionContext, col, lit};
-use kinquest_model::{
-    GroupResource, LifeFilter, LifeSummary, Limit, Link, Lookup, ObjectKey, Record, RequestFilter, Time,
-};
+use datafusion::arrow::array::{AsArray, RecordBatch};
+use datafusion::arrow::datatypes::Int64Type;
+use datafusion::arrow::ipc::reader::StreamReader;
+use datafusion::arrow::ipc::writer::StreamWriter;
+use datafusion::execution::object_store::ObjectStoreUrl;
+use datafusion::functions_aggregate::expr_fn::{max, min};
+use datafusion::prelude::{DataFrame, col, lit};
+use futures::TryStreamExt;
+use kinquest_model::{GroupResource, LifeFilter, LifeSummary, Limit, Lookup, ObjectKey, RequestFilter, Time};
+use kinquest_store::fingerprint;
+use object_store::ObjectStoreExt;
+use object_store::local::LocalFileSystem;
+use object_store::path::Path;
+use tempfile::SpooledTempFile;
 
-use super::Archived;
+use super::files::Chosen;
+use super::{Archived, index};
 use crate::error::{Result, explained, failed};
+use crate::runtime::still_wanted;
 use crate::tables::column::Row;
-use crate::tables::revisions;
+use crate::tables::{requests, revisions};
 
-/// With more links than this, reading every body is as quick as looking for them first.
-const MOST_SOUGHT: usize = 1_000;
+const IN_MEMORY_BYTES: usize = 16 << 20;
 
-/// A pod's timestamp moves when its grace period is cut, so the two fields are taken from one revision.
-const SUMMARIES: &str = "
-    SELECT uid, api_group, resource, namespace, name, min(time) AS first, min(created) AS created,
-           min(CASE WHEN change = 'deleted' THEN time END) AS gone, min(to_unixtime(deadline) - grace) AS stamped
-    FROM (
-        SELECT uid, api_group, resource, namespace, name, time, change,
-               json_get_str(metadata, 'creationTimestamp') AS created,
-               TRY_CAST(json_get_str(metadata, 'deletionTimestamp') AS TIMESTAMP) AS deadline,
-               coalesce(json_get_int(metadata, 'deletionGracePeriodSeconds'), 0) AS grace
-        FROM (SELECT *, json_get_json(body, 'metadata') AS metadata FROM revisions)
-    ) GROUP BY uid, api_group, resource, namespace, name";
-
-/// A life's key, UID, birth, stamp and end.
-type Line = (ObjectKey, String, Time, Option<Time>, Option<Time>);
-
-#[derive(Default)]
-pub struct Census(Option<File>);
+pub struct Census {
+    /// A row for each life.
+    lives: Spool,
+    /// UIDs, each perhaps several times, with links.
+    links: Spool,
+}
 
 impl Census {
-    /// The UIDs that the filters give.
-    pub async fn uids(&mut self, archived: &Arc<Archived>, filters: &[&LifeFilter]) -> Result<Vec<String>> {
-        let mut uids: Vec<String> = filters.iter().filter_map(|filter| filter.uid.clone()).collect();
-        let filters: Vec<_> = filters.iter().filter(|filter| filter.uid.is_none()).collect();
-        if filters.is_empty() {
-            return Ok(uids);
-        }
-        let links =
-            linked(archived, filters.iter().filter_map(|filter| filter.link.as_ref()).collect()).await?;
-        let (mut by_link, mut by_name) = (HashMap::<_, Vec<_>>::new(), HashMap::<_, Vec<_>>::new());
-        for (place, filter) in filters.iter().enumerate() {
-            match &filter.link {
-                Some(link) => by_link.entry(link).or_default().push(place),
-                None => by_name.entry(filter.name.clone()).or_default().push(place),
+    pub async fn take(archived: &Arc<Archived>) -> Result<Census> {
+        let (mut indexes, mut unindexed) = (Vec::new(), Vec::new());
+        for file in archived.indexed().await? {
+            match file.index {
+                Some(index) => indexes.push(index),
+                None => unindexed.push(file.revisions),
             }
         }
-        let mut found = vec![BTreeSet::new(); filters.len()];
-        for line in BufReader::new(self.file(archived).await?).lines() {
-            let (key, uid, born, stamped, gone): Line =
-                serde_json::from_str(&line.map_err(failed)?).map_err(failed)?;
-            let life = LifeSummary { key, uid, born, stamped, gone, seen: None };
-            let named = [None, Some(life.key.name.clone())].map(|name| by_name.get(&name));
-            let tied = links.get(&life.uid).into_iter().flatten().map(|link| by_link.get(link));
-            for &place in
-                named.into_iter().chain(tied).flatten().flatten().filter(|it| filters[**it].admits(&life))
-            {
-                found[place].insert((life.turned(), life.uid.clone()));
-                if filters[place].limit.is_some_and(|limit| found[place].len() > limit) {
-                    found[place].pop_first();
-                }
-            }
+        let (mut rows, mut _made) = (archived.read(index::schema(), indexes)?, None);
+        if !unindexed.is_empty() {
+            let folder = kinquest_store::temporary_folder().map_err(failed)?;
+            let path = _made.insert(folder).path().join("index.parquet");
+            archived.index(unindexed, std::fs::File::create(&path).map_err(failed)?).await?;
+            let path = Path::from_filesystem_path(path).map_err(failed)?;
+            let files = vec![LocalFileSystem::new().head(&path).await.map_err(failed)?];
+            let made = Chosen { url: ObjectStoreUrl::local_filesystem(), schema: index::schema(), files };
+            rows = rows.union(archived.table(Arc::new(made))?).map_err(explained)?;
         }
-        uids.extend(found.into_iter().flatten().map(|(_, uid)| uid));
-        Ok(uids)
+        let earliest = index::TIMES.map(|time| min(col(time)).alias(time));
+        let lives =
+            rows.clone().aggregate(index::NAMES.map(col).into(), earliest.into()).map_err(explained)?;
+        let links = rows.select_columns(&["uid", index::LINKS]).map_err(explained)?;
+        let (lives, links) = futures::try_join!(Spool::of(lives), Spool::of(links))?;
+        Ok(Census { lives, links })
     }
 
-    /// From its start.
-    async fn file(&mut self, archived: &Arc<Archived>) -> Result<&File> {
-        let file = match self.0.take() {
-            Some(file) => file,
-            None => summarise(archived).await?,
-        };
-        let mut file = &*self.0.insert(file);
-        file.rewind().map_err(failed)?;
-        Ok(file)
+    /// The UIDs that the filters give.
+    pub fn uids(&mut self, filters: &[&LifeFilter]) -> Result<Vec<String>> {
+        let (mut by_link, mut by_name) = (HashMap::<_, Vec<_>>::new(), HashMap::<_, Vec<_>>::new());
+        let mut broad = Vec::new();
+        for (place, filter) in filters.iter().enumerate() {
+            match (&filter.link, &filter.name) {
+                (Some(link), _) => by_link.entry(fingerprint(link)).or_default().push(place),
+                (None, Some(name)) => by_name.entry(name.as_str()).or_default().push(place),
+                (None, None) => broad.push(place),
+            }
+        }
+        let by_uid = self.linked(&by_link)?;
+        let mut found = vec![BTreeSet::new(); filters.len()];
+        self.lives.each(|batch| {
+            for row in (0..batch.num_rows()).map(|index| Row { batch, index }) {
+                let (named, tied) = (by_name.get(row.text("name")?), by_uid.get(row.text("uid")?));
+                let mut places = broad.iter().chain(named.into_iter().chain(tied).flatten()).peekable();
+                let Some(life) = places.peek().map(|_| summary(&row)) else { continue };
+                let life = life?;
+                for &place in places.filter(|place| filters[**place].admits(&life)) {
+                    found[place].insert((life.turned(), life.uid.clone()));
+                    if filters[place].limit.is_some_and(|limit| found[place].len() > limit) {
+                        found[place].pop_first();
+                    }
+                }
+            }
+            Some(())
+        })?;
+        Ok(found.into_iter().flatten().map(|(_, uid)| uid).collect())
+    }
+
+    /// For each life that ever had one of these links, the places that they give.
+    fn linked(&mut self, by_link: &HashMap<i64, Vec<usize>>) -> Result<HashMap<String, Vec<usize>>> {
+        let mut by_uid: HashMap<_, Vec<_>> = HashMap::new();
+        if by_link.is_empty() {
+            return Ok(by_uid);
+        }
+        self.links.each(|batch| {
+            let lists = batch.column_by_name(index::LINKS)?.as_list_opt::<i32>()?;
+            let all = lists.values().as_primitive_opt::<Int64Type>()?.values();
+            for (index, ends) in lists.offsets().windows(2).enumerate() {
+                for places in all[ends[0] as usize..ends[1] as usize].iter().filter_map(|it| by_link.get(it))
+                {
+                    by_uid.entry(Row { batch, index }.string("uid")).or_default().extend(places);
+                }
+            }
+            Some(())
+        })?;
+        Ok(by_uid)
     }
 }
 
-async fn query(archived: &Arc<Archived>, sql: &str) -> Result<DataFrame> {
-    SessionContext::new_with_state(archived.session().map_err(explained)?).sql(sql).await.map_err(explained)
+fn summary(row: &Row) -> Option<LifeSummary> {
+    let resource = GroupResource::new(row.text("api_group")?, row.text("resource")?);
+    let key = ObjectKey { resource, namespace: row.string("namespace"), name: row.string("name") };
+    let [first, created, stamped, gone] = index::TIMES.map(|time| row.integer(time).map(Time::from_micros));
+    Some(LifeSummary { key, uid: row.string("uid"), born: created.or(first)?, stamped, gone, seen: None })
+}
+
+/// Rows that can be read again and again.
+struct Spool(SpooledTempFile);
+
+impl Spool {
+    async fn of(rows: DataFrame) -> Result<Spool> {
+        let mut batches = rows.execute_stream().await.map_err(explained)?;
+        let file = tempfile::spooled_tempfile(IN_MEMORY_BYTES);
+        let mut writer = StreamWriter::try_new(file, &batches.schema()).map_err(failed)?;
+        while let Some(batch) = batches.try_next().await.map_err(explained)? {
+            writer.write(&batch).map_err(failed)?;
+        }
+        writer.into_inner().map(Spool).map_err(failed)
+    }
+
+    /// `visit` gives `None` for rows that it cannot read.
+    fn each(&mut self, mut visit: impl FnMut(&RecordBatch) -> Option<()>) -> Result<()> {
+        self.0.rewind().map_err(failed)?;
+        for batch in StreamReader::try_new(&mut self.0, None).map_err(failed)? {
+            still_wanted()?;
+            let damaged =
+                || failed("the archive's index is damaged").hint("its _index folder can be removed");
+            visit(&batch.map_err(failed)?).ok_or_else(damaged)?;
+        }
+        Ok(())
+    }
 }
 
 /// Lookups that give a record of each type that discovery does not describe, from which a store infers it.
 pub async fn specimens(archived: &Arc<Archived>, served: &HashSet<GroupResource>) -> Result<Vec<Lookup>> {
-    let sql = "SELECT api_group, resource, min(uid) AS uid, NULL AS namespace FROM revisions
-               GROUP BY api_group, resource, api_version, kind, revisions.namespace IS NULL
-               UNION ALL SELECT api_group, resource, NULL, max(namespace) FROM requests GROUP BY api_group, resource";
+    let of_resource = ["api_group", "resource"].map(col);
+    let of_type = [&of_resource[..], &[col("api_version"), col("kind"), col("namespace").is_null()]].concat();
+    let lives =
+        archived.rows(&revisions::TABLE, lit(true))?.aggregate(of_type, vec![min(col("uid")).alias("uid")]);
+    let places = archived
+        .rows(&requests::TABLE, lit(true))?
+        .aggregate(of_resource.into(), vec![max(col("namespace")).alias("namespace")]);
     let mut lookups = Vec::new();
-    let note = |row: &Row| {
+    let mut note = |row: &Row| {
         let resource = GroupResource::new(&row.string("api_group"), &row.string("resource"));
         if !resource.resource.is_empty() && !served.contains(&resource) {
             let (resource, namespace) = (Some(resource), Some(row.string("namespace")));
@@ -111,55 +172,8 @@ pub async fn specimens(archived: &Arc<Archived>, served: &HashSet<GroupResource>
         }
         Some(())
     };
-    archived.each(query(archived, sql).await?, note).await?;
+    for rows in [lives, places] {
+        archived.each(rows.map_err(explained)?, &mut note).await?;
+    }
     Ok(lookups)
-}
-
-async fn summarise(archived: &Arc<Archived>) -> Result<File> {
-    let rows = query(archived, SUMMARIES).await?;
-    let (mut file, mut written) = (BufWriter::new(tempfile::tempfile().map_err(failed)?), Ok(()));
-    let write = |row: &Row| {
-        let resource = GroupResource::new(row.text("api_group")?, row.text("resource")?);
-        let key = ObjectKey { resource, namespace: row.string("namespace"), name: row.string("name") };
-        let born = row.text("created").and_then(|created| created.parse().ok()).or(row.time("first"))?;
-        let stamped =
-            row.integer("stamped").map(|second| Time::default() + Duration::from_secs(second.unsigned_abs()));
-        let line: Line = (key, row.string("uid"), born, stamped, row.time("gone"));
-        let line = serde_json::to_string(&line).ok()?;
-        if written.is_ok() {
-            written = writeln!(file, "{line}");
-        }
-        Some(())
-    };
-    archived.each(rows, write).await?;
-    written.and_then(|()| Ok(file.into_inner()?)).map_err(failed)
-}
-
-/// For each life that ever had one of these links, which.
-async fn linked(archived: &Arc<Archived>, links: HashSet<&Link>) -> Result<HashMap<String, HashSet<Link>>> {
-    let mut found: HashMap<_, HashSet<_>> = HashMap::new();
-    let word = |link: &&Link| match link {
-        Link::Owner(word) | Link::Finalizer(word) | Link::Label { value: word, .. } => word.clone(),
-        Link::Reference { name, .. } | Link::About { name, .. } => name.clone(),
-    };
-    // Any character that JSON or a pattern might escape stands for anything.
-    let loosely =
-        |c: char| if c.is_ascii_alphanumeric() || c == '-' { c.to_string() } else { ".{1,12}?".to_owned() };
-    let words: BTreeSet<String> =
-        links.iter().map(|link| word(link).chars().map(loosely).collect()).collect();
-    let condition = match words.len() {
-        0 => return Ok(found),
-        1..=MOST_SOUGHT => regexp_like(col("body"), lit(Vec::from_iter(words).join("|")), None),
-        _ => lit(true),
-    };
-    let note = |row: &Row| {
-        let Record::Revision(revision) = revisions::record(row)? else { return None };
-        let own = revision.shape().map(|shape| shape.links(&revision.key.namespace)).unwrap_or_default();
-        for link in own.into_iter().filter(|link| links.contains(link)) {
-            found.entry(revision.uid.clone()).or_default().insert(link);
-        }
-        Some(())
-    };
-    archived.each(archived.rows(&revisions::TABLE, condition)?, note).await?;
-    Ok(found)
 }

@@ -7,24 +7,27 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use datafusion::arrow::datatypes::SchemaRef;
 use datafusion::catalog::{Session, TableProvider};
-use datafusion::common::Result;
+use datafusion::common::{Result, project_schema};
 use datafusion::datasource::file_format::FileFormat;
 use datafusion::datasource::file_format::parquet::ParquetFormat;
 use datafusion::datasource::listing::PartitionedFile;
 use datafusion::datasource::physical_plan::{FileGroup, FileScanConfigBuilder, ParquetSource};
-use datafusion::execution::SendableRecordBatchStream;
+use datafusion::execution::object_store::ObjectStoreUrl;
 use datafusion::logical_expr::{Expr, TableProviderFilterPushDown, TableType};
+use datafusion::physical_plan::ExecutionPlan;
 use datafusion::physical_plan::empty::EmptyExec;
-use datafusion::physical_plan::{ExecutionPlan, execute_stream};
+use datafusion::prelude::{DataFrame, SessionContext};
 use kinquest_model::AnswerError;
 use object_store::ObjectMeta;
 
 use super::Archived;
 use super::layout::day;
-use crate::error::{carried, invalid};
+use crate::error::{carried, explained, invalid};
 use crate::filter::Filter;
 use crate::provider::pushdown;
+use crate::source::Sources;
 use crate::tables::{Nature, Table};
+use crate::{Limits, session};
 
 #[derive(Debug)]
 pub struct Files {
@@ -33,8 +36,8 @@ pub struct Files {
 }
 
 impl Files {
-    /// The files that can hold a row that meets the conditions.
-    pub async fn matching(&self, conditions: &[Expr]) -> Result<Vec<ObjectMeta>, AnswerError> {
+    /// The files that can hold a row that meets the conditions, each with its path below the table's folder.
+    pub async fn matching(&self, conditions: &[Expr]) -> Result<Vec<(String, ObjectMeta)>, AnswerError> {
         let (filter, ledger) = (Filter::of(conditions), &self.archived.ledger);
         if !filter.allows("cluster", &ledger.cluster) {
             return Ok(Vec::new());
@@ -54,28 +57,68 @@ impl Files {
         let days = day(Some(first))..=day(last);
         let files = self.archived.location().list(&ledger.folder(self.table.name())).await?;
         let is_wanted = |path: &str| ledger.day_of(path).is_some_and(|day| days.contains(&day.to_owned()));
-        Ok(files.into_iter().filter(|(path, _)| is_wanted(path)).map(|(_, file)| file).collect())
+        Ok(files.into_iter().filter(|(path, _)| is_wanted(path)).collect())
+    }
+}
+
+impl Archived {
+    /// The rows of a table that meet a condition.
+    pub(super) fn rows(
+        self: &Arc<Self>,
+        table: &'static dyn Table,
+        condition: Expr,
+    ) -> Result<DataFrame, AnswerError> {
+        self.table(Arc::new(Files { table, archived: self.clone() }))?.filter(condition).map_err(explained)
     }
 
-    pub async fn read(&self, file: ObjectMeta) -> Result<SendableRecordBatchStream> {
-        let state = self.archived.session()?;
-        execute_stream(self.plan(&state, vec![file], None, None).await?, state.task_ctx())
+    pub(super) fn read(&self, schema: SchemaRef, files: Vec<ObjectMeta>) -> Result<DataFrame, AnswerError> {
+        self.table(Arc::new(Chosen { url: self.location().url.clone(), schema, files }))
     }
 
-    async fn plan(
+    pub(super) fn table(&self, provider: Arc<dyn TableProvider>) -> Result<DataFrame, AnswerError> {
+        let session = match self.archive.0.session.get() {
+            Some(session) => session,
+            None => {
+                let state = session::new(Sources::default(), &Limits::default()).map_err(explained)?;
+                self.location().register(state.runtime_env());
+                self.archive.0.session.get_or_init(|| SessionContext::new_with_state(state))
+            }
+        };
+        session.read_table(provider).map_err(explained)
+    }
+}
+
+/// Some Parquet files, as one table.
+#[derive(Debug)]
+pub struct Chosen {
+    pub url: ObjectStoreUrl,
+    pub schema: SchemaRef,
+    pub files: Vec<ObjectMeta>,
+}
+
+#[async_trait]
+impl TableProvider for Chosen {
+    fn schema(&self) -> SchemaRef {
+        self.schema.clone()
+    }
+
+    fn table_type(&self) -> TableType {
+        TableType::Base
+    }
+
+    async fn scan(
         &self,
         state: &dyn Session,
-        files: Vec<ObjectMeta>,
         projection: Option<&Vec<usize>>,
+        _: &[Expr],
         limit: Option<usize>,
     ) -> Result<Arc<dyn ExecutionPlan>> {
-        if files.is_empty() {
-            let schema = projection.map_or_else(|| self.schema(), |columns| self.table.schema_of(columns));
-            return Ok(Arc::new(EmptyExec::new(schema)));
+        if self.files.is_empty() {
+            return Ok(Arc::new(EmptyExec::new(project_schema(&self.schema, projection)?)));
         }
-        let files = FileGroup::new(files.into_iter().map(PartitionedFile::new_from_meta).collect());
+        let files = FileGroup::new(self.files.iter().cloned().map(PartitionedFile::new_from_meta).collect());
         let source = Arc::new(ParquetSource::new(self.schema()));
-        let scan = FileScanConfigBuilder::new(self.archived.location().url.clone(), source)
+        let scan = FileScanConfigBuilder::new(self.url.clone(), source)
             .with_file_groups(files.split_files(state.config().target_partitions()))
             .with_projection_indices(projection.cloned())?
             .with_limit(limit)
@@ -106,7 +149,9 @@ impl TableProvider for Files {
         filters: &[Expr],
         limit: Option<usize>,
     ) -> Result<Arc<dyn ExecutionPlan>> {
-        let files = self.matching(filters).await.map_err(carried)?;
-        self.plan(state, files, projection, limit).await
+        let files =
+            self.matching(filters).await.map_err(carried)?.into_iter().map(|(_, file)| file).collect();
+        let url = self.archived.location().url.clone();
+        Chosen { url, schema: self.schema(), files }.scan(state, projection, filters, limit).await
     }
 }

@@ -1,7 +1,7 @@
 //! The names of an archive's files. Other programs read them, so they are part of the format.
 //!
 //! ```text
-//! revisions/cluster=prod/day=2026-01-02/STORE-000000000001.parquet   added once
+//! revisions/cluster=prod/day=2026-01-02/STORE-000000000001.parquet   added once, and loses only rows that come again
 //! deletions/cluster=prod/day=2026-01-02/STORE.parquet                replaced
 //! deletions/cluster=prod/day=open/STORE.parquet                      replaced
 //! ```
@@ -42,12 +42,17 @@ impl Ledger {
         format!("{}/day={day}/{}{segment}.parquet", self.folder(table), self.store)
     }
 
+    /// Where the segment of one of this store's files starts.
+    pub fn segment_of(&self, path: &str) -> Option<u64> {
+        path.strip_suffix(".parquet")?.rsplit_once(&self.store)?.1.strip_prefix('-')?.parse().ok()
+    }
+
     /// The day of a file below [`Ledger::folder`], if it is this store's and its segment was completed.
     pub fn day_of<'a>(&self, path: &'a str) -> Option<&'a str> {
         let (day, name) = path.strip_prefix("day=")?.split_once('/')?;
         match name.strip_prefix(&self.store)?.strip_suffix(".parquet")? {
             "" => Some(day),
-            segment => (segment.strip_prefix('-')?.parse::<u64>().ok()? <= self.through).then_some(day),
+            _ => (self.segment_of(path)? <= self.through).then_some(day),
         }
     }
 }

@@ -6,6 +6,7 @@ use kinquest_model::{Span, Time};
 use serde::{Deserialize, Serialize};
 
 use super::location::Location;
+use super::repeats::Overlap;
 use crate::error::{Result, failed, invalid};
 use crate::queried_store::Positions;
 
@@ -41,6 +42,9 @@ pub struct Ledger {
     pub log_lines: u64,
     /// The size of the files that hold the log.
     pub bytes: u64,
+    /// Set from when a segment that repeats rows is committed until they have been taken out.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub overlap: Option<Overlap>,
 }
 
 impl Ledger {
@@ -55,6 +59,16 @@ impl Ledger {
 
     pub fn records(&self) -> u64 {
         self.revisions + self.requests + self.log_lines
+    }
+
+    /// For a table whose rows are counted.
+    pub fn count_of(&mut self, table: &str) -> Option<&mut u64> {
+        match table {
+            "revisions" => Some(&mut self.revisions),
+            "requests" => Some(&mut self.requests),
+            "logs" => Some(&mut self.log_lines),
+            _ => None,
+        }
     }
 
     /// The ledger of one store, or of all.

@@ -2,28 +2,35 @@
 
 mod answers;
 mod census;
+mod choice;
 mod context;
 mod expiry;
 mod fetch;
 mod files;
+mod guarded;
+mod index;
 mod layout;
 mod ledger;
 mod location;
 mod refill;
+mod repeats;
 pub(crate) mod s3;
+mod scans;
 mod staging;
+mod upkeep;
 mod writer;
 
 use std::collections::BTreeSet;
 use std::fmt;
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use datafusion::execution::context::{SessionContext, SessionState};
+use datafusion::prelude::{SessionContext, lit};
 pub(crate) use files::Files;
+pub(crate) use guarded::Guarded;
 use kinquest_model::question::{ObjectQuestion, SurveyQuestion, TimelineQuestion};
-use kinquest_model::{AnswerError, Answers, History, Time};
+use kinquest_model::{AnswerError, Answers, History, Record, Time};
 use kinquest_query::catalogue::Catalogue;
 use kinquest_store::Reader;
 use ledger::Ledger;
@@ -33,8 +40,7 @@ pub use writer::Progress;
 
 use crate::error::{Result, explained, invalid};
 use crate::runtime::block_on;
-use crate::source::Sources;
-use crate::{Limits, session};
+use crate::tables::objects;
 
 /// More than clocks differ by, and than a conclusion trails the records that it rests on.
 const MARGIN: Duration = Duration::from_secs(900);
@@ -43,6 +49,9 @@ const MARGIN: Duration = Duration::from_secs(900);
 pub fn is_archive(place: &Path) -> bool {
     place.is_dir() || place.to_str().is_some_and(|place| place.starts_with(s3::SCHEME))
 }
+
+/// For a history: what edits one of its records, and the same history with every record so edited.
+pub type Veil = fn(Arc<dyn History>) -> (Arc<dyn Fn(&mut Record) + Send + Sync>, Arc<dyn History>);
 
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -55,8 +64,12 @@ pub struct Options {
     pub create: bool,
     /// About how many records go into one set of files.
     pub segment_records: u64,
-    /// A question about an archive of up to this many records reads them all.
+    /// A broad question about an archive of up to this many records reads them all.
     pub whole_records: u64,
+    /// Answers and SQL get this release's redaction, which the release that wrote the archive may have lacked.
+    pub redacts: bool,
+    /// And then this.
+    pub veil: Option<Veil>,
 }
 
 impl Default for Options {
@@ -70,6 +83,8 @@ impl Default for Options {
             create: false,
             segment_records: 500_000,
             whole_records: 100_000,
+            redacts: false,
+            veil: None,
         }
     }
 }
@@ -83,6 +98,10 @@ struct Shared {
     catalogue: Catalogue,
     segment_records: u64,
     whole_records: u64,
+    redacts: bool,
+    veil: Option<Veil>,
+    /// For its own reading, so that each footer is fetched once.
+    session: OnceLock<SessionContext>,
     /// The last temporary stores, with what they are filled from.
     refills: Mutex<Vec<(Ledger, refill::Refill)>>,
 }
@@ -102,17 +121,25 @@ impl Archive {
             }
             None => Location::folder(place, options.create)?,
         };
-        let Options { catalogue, segment_records, whole_records, .. } = options;
+        let Options { catalogue, segment_records, whole_records, redacts, veil, .. } = options;
         Ok(Archive(Arc::new(Shared {
             location,
             catalogue,
             segment_records,
             whole_records,
+            redacts,
+            veil,
+            session: OnceLock::new(),
             refills: Mutex::default(),
         })))
     }
 
-    /// Answers about one of its clusters, which need not be named if there is no other.
+    /// The name of its one cluster, or of the one that is chosen.
+    pub fn cluster(&self, chosen: Option<&str>) -> Result<String, AnswerError> {
+        Ok(self.investigation(chosen)?.cluster)
+    }
+
+    /// Answers about one of its clusters, which need not be named if there is no other. They take in later runs.
     pub fn answers(&self, cluster: Option<&str>) -> Result<Arc<dyn Answers>, AnswerError> {
         Ok(Arc::new(self.investigation(cluster)?))
     }
@@ -150,12 +177,12 @@ impl Archive {
     }
 
     fn investigation(&self, cluster: Option<&str>) -> Result<answers::Investigation> {
-        let mut stores = self.stores_of(cluster)?;
-        if stores.iter().any(|archived| archived.ledger.cluster != stores[0].ledger.cluster) {
+        let stores = self.stores_of(cluster)?;
+        let cluster = stores[0].ledger.cluster.clone();
+        if stores.iter().any(|archived| archived.ledger.cluster != cluster) {
             return Err(invalid(format!("{self} holds several clusters")).hint(choices(&stores)));
         }
-        stores.sort_by_key(|archived| std::cmp::Reverse(archived.ledger.span.map(|span| span.to)));
-        Ok(answers::Investigation(stores))
+        Ok(answers::Investigation { archive: self.clone(), cluster })
     }
 
     #[cfg(feature = "ballista")]
@@ -204,14 +231,9 @@ impl Archived {
         &self.archive.0.location
     }
 
-    fn session(self: &Arc<Self>) -> datafusion::common::Result<SessionState> {
-        session::new(Sources { recordings: Vec::new(), archived: vec![self.clone()] }, &Limits::default())
-    }
-
     fn count_objects(self: &Arc<Self>) -> Result<u64> {
-        let count =
-            async { SessionContext::new_with_state(self.session()?).table("objects").await?.count().await };
-        block_on(async { count.await.map(|count| count as u64).map_err(explained) })
+        let objects = self.rows(&objects::TABLE, lit(true))?;
+        block_on(async { objects.count().await.map(|count| count as u64).map_err(explained) })
     }
 }
 

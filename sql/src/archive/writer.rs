@@ -6,7 +6,6 @@
 use std::fs::{File, TryLockError};
 use std::ops::ControlFlow;
 use std::path::Path;
-use std::sync::Arc;
 
 use futures::TryStreamExt;
 use kinquest_model::{AnswerError, Span, Time};
@@ -14,8 +13,9 @@ use kinquest_store::{Block, Head};
 use serde::Serialize;
 
 use super::layout::day;
+use super::repeats::Overlap;
 use super::staging::{Staging, joined};
-use super::{Archive, Archived, Files, Ledger, MARGIN, context};
+use super::{Archive, Ledger, MARGIN, context};
 use crate::Source;
 use crate::error::{Result, explained, failed, invalid};
 use crate::queried_store::{Positions, QueriedStore};
@@ -41,11 +41,11 @@ pub struct Progress {
     pub missed: Option<Span>,
 }
 
-struct Run<'a> {
-    archive: &'a Archive,
+pub(super) struct Run<'a> {
+    pub archive: &'a Archive,
     recording: QueriedStore,
-    ledger: Ledger,
-    scratch: &'a Path,
+    pub ledger: Ledger,
+    pub scratch: &'a Path,
     progress: Progress,
     /// Told of each step, and breaks to stop.
     watcher: &'a mut dyn FnMut(&Progress) -> ControlFlow<()>,
@@ -85,6 +85,7 @@ impl Archive {
         let progress = Progress { cluster: ledger.cluster.clone(), ..Progress::default() };
         let mut run = Run { archive: self, recording, ledger, scratch, progress, watcher };
         run.report()?;
+        run.resume()?;
         // Blocks that are sealed meanwhile wait for the next run, or a busy store would never let this one end.
         let ends = run.segment_ends()?;
         if run.ledger.through == 0 {
@@ -94,6 +95,7 @@ impl Archive {
         if run.ledger.derived_through < run.ledger.through {
             run.derive()?;
         }
+        run.index()?;
         Ok(run.progress)
     }
 }
@@ -178,14 +180,8 @@ impl<'a> Run<'a> {
             let scan = Scan { positions: Some(positions.clone()), ..Scan::whole(table) };
             let mut staging = Staging::new(table, self.scratch);
             self.stage(table, &scan, &mut staging, |_| true)?;
-            let counts = match table.name() {
-                "revisions" => Some((&mut ledger.revisions, &mut self.progress.revisions)),
-                "requests" => Some((&mut ledger.requests, &mut self.progress.requests)),
-                "logs" => Some((&mut ledger.log_lines, &mut self.progress.log_lines)),
-                _ => None,
-            };
-            if let Some((all, new)) = counts {
-                (*all, *new) = (*all + staging.rows, *new + staging.rows);
+            if let Some(all) = ledger.count_of(table.name()) {
+                *all += staging.rows;
                 span = joined(span, staging.span);
             }
             staged.push((table, staging.finish().map_err(unstaged)?));
@@ -209,10 +205,17 @@ impl<'a> Run<'a> {
                     self.send(&ledger.file(table.name(), &day, Some(ledger.through + 1)), file)?;
             }
         }
+        self.progress.revisions += ledger.revisions - self.ledger.revisions;
+        self.progress.requests += ledger.requests - self.ledger.requests;
+        self.progress.log_lines += ledger.log_lines - self.ledger.log_lines;
+        // A better observation is never much later than the one that it replaces, though it can be far earlier.
+        let shared = span.zip(ledger.span).map(|(new, old)| Span::new(new.from - MARGIN, old.to + MARGIN));
+        let segment = ledger.through + 1;
+        ledger.overlap = shared.filter(|span| span.from <= span.to).map(|span| Overlap { segment, span });
         ledger.span = joined(ledger.span, span);
         ledger.settled = ledger.settled.map(|settled| span.map_or(settled, |span| span.from.min(settled)));
         (ledger.through, ledger.head) = (end.last, head(end));
-        self.commit(ledger)
+        self.admit(ledger)
     }
 
     fn derive(&mut self) -> Result<()> {
@@ -239,9 +242,9 @@ impl<'a> Run<'a> {
         let mut staging = Staging::new(table, self.scratch);
         let boundary = old.iter().filter(|(path, _)| self.ledger.day_of(path) == Some(&first_day));
         for (_, file) in boundary {
-            let archived = Arc::new(Archived { archive: self.archive.clone(), ledger: self.ledger.clone() });
+            let rows = self.archived(&self.ledger).read(table.schema(), vec![file.clone()])?;
             block_on(async {
-                let mut batches = Files { table, archived }.read(file.clone()).await.map_err(explained)?;
+                let mut batches = rows.execute_stream().await.map_err(explained)?;
                 while let Some(batch) = batches.try_next().await.map_err(explained)? {
                     staging.add(&batch, |ended| !is_new(ended)).map_err(unstaged)?;
                 }
@@ -274,14 +277,14 @@ impl<'a> Run<'a> {
         })
     }
 
-    fn send(&mut self, path: &str, file: tempfile::SpooledTempFile) -> Result<u64> {
+    pub(super) fn send(&mut self, path: &str, file: tempfile::SpooledTempFile) -> Result<u64> {
         let bytes = block_on(self.archive.0.location.put(path, file))?;
         self.progress.files += 1;
         self.progress.bytes += bytes;
         self.report().map(|()| bytes)
     }
 
-    fn commit(&mut self, ledger: Ledger) -> Result<()> {
+    pub(super) fn commit(&mut self, ledger: Ledger) -> Result<()> {
         block_on(ledger.save(&self.archive.0.location))?;
         self.ledger = ledger;
         self.report()

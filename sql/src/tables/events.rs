@@ -95,9 +95,10 @@ pub static TABLE: Definition<Event> = Definition {
             namespace: None,
             name: None,
             uid: None,
+            without_resources: Vec::new(),
             ..recording.scan(scan, true)
         };
-        each(recording.reader.scan_revisions(wanted), |revision| {
+        each(recording.revisions(wanted)?, |revision| {
             // An Event that expires says nothing new.
             let revision =
                 revisions::masked(recording, revision).filter(|seen| seen.change != Change::Deleted)?;

@@ -35,7 +35,7 @@ pub static TABLE: Definition<LogLine> = Definition {
     },
     read: |recording, scan, rows| {
         let unwrap = |record| if let Record::Log(line) = record { Some(line) } else { None };
-        each(recording.reader.scan_logs(recording.scan(scan, true)), |line| {
+        each(recording.logs(recording.scan(scan, true))?, |line| {
             Some(rows.push(&recording.masked(line, unwrap)?))
         })
     },

@@ -3,14 +3,14 @@
 mod changes;
 pub mod column;
 mod deletions;
-mod events;
+pub mod events;
 mod family;
 mod finalizers;
 mod findings;
 mod gaps;
 mod lives;
 pub mod logs;
-mod objects;
+pub mod objects;
 mod owners;
 pub mod requests;
 pub mod revisions;
@@ -26,6 +26,7 @@ use datafusion::arrow::array::RecordBatch;
 use datafusion::arrow::datatypes::{Schema, SchemaRef};
 use kinquest_model::Time;
 use kinquest_model::question::ObjectQuestion;
+use kinquest_store::Share;
 pub use rows::About;
 use rows::{Kinds, Rows, SHARED};
 use serde::{Deserialize, Serialize};
@@ -91,6 +92,8 @@ pub struct Scan {
     pub threads: usize,
     /// For a logged table: only the records in this part of the log.
     pub positions: Option<Positions>,
+    /// For a logged table of a store: only this share of its rows.
+    pub share: Option<Share>,
     /// For a derived table: rows that ended before this may be left out.
     pub ended_since: Option<Time>,
     /// For a function: its argument.

@@ -41,7 +41,7 @@ pub static TABLE: Definition<RequestRow> = Definition {
     read: |recording, scan, rows| {
         let mut wanted = recording.scan(scan, rows.needed().iter().any(|column| DECODED.contains(column)));
         rows.narrow(&mut wanted);
-        each(recording.reader.scan_requests(wanted), |mut row| {
+        each(recording.requests(wanted)?, |mut row| {
             if let Some(request) = row.full.take() {
                 let unwrap =
                     |record| if let Record::Request(request) = record { Some(request) } else { None };

@@ -25,9 +25,7 @@ pub static TABLE: Definition<Revision> = Definition {
     read: |recording, scan, rows| {
         let mut wanted = recording.scan(scan, rows.needed().contains(&"body"));
         rows.narrow(&mut wanted);
-        each(recording.reader.scan_revisions(wanted), |revision| {
-            Some(rows.push(&masked(recording, revision)?))
-        })
+        each(recording.revisions(wanted)?, |revision| Some(rows.push(&masked(recording, revision)?)))
     },
 };
 

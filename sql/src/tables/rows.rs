@@ -10,9 +10,11 @@ use kinquest_model::{Discovery, GroupResource, ObjectKey, Ref, Time, group_of};
 use super::column::{Builder, Cell, Heading, Type, known};
 use super::{Definition, Emit, Scan, Table};
 use crate::error::{Result, failed};
+use crate::runtime::still_wanted;
 
 const BATCH_ROWS: usize = 2_048;
 const BATCH_BYTES: usize = 2 << 20;
+const ROWS_BETWEEN_GLANCES: usize = 64;
 
 const fn shared(name: &'static str, of: Type, description: &'static str) -> Heading {
     Heading { name, of, description }
@@ -119,6 +121,8 @@ pub struct Rows<'a, T: 'static> {
     builders: Vec<Builder>,
     count: usize,
     bytes: usize,
+    /// Those that the filter rules out too.
+    offered: usize,
     emit: Emit<'a>,
     /// Set once nobody wants more rows, or they cannot be built.
     end: Option<Result<()>>,
@@ -143,6 +147,7 @@ impl<'a, T> Rows<'a, T> {
             builders: scan.columns.iter().map(|&column| Builder::new(headings[column].of)).collect(),
             count: 0,
             bytes: 0,
+            offered: 0,
             end: None,
             table,
             scan,
@@ -179,6 +184,10 @@ impl<'a, T> Rows<'a, T> {
     }
 
     pub fn push(&mut self, row: &T) -> ControlFlow<()> {
+        self.offered += 1;
+        if self.offered.is_multiple_of(ROWS_BETWEEN_GLANCES) && self.end.is_none() {
+            self.end = still_wanted().err().map(Err);
+        }
         let mut about = (self.table.about)(row);
         self.kinds.complete(&mut about);
         let cell = |column: usize| match column {

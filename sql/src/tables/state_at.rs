@@ -1,12 +1,11 @@
 use std::ops::ControlFlow;
 
-use kinquest_model::{Change, Pick, Revision, Span, Time};
-use kinquest_query::rows::Subject;
+use kinquest_model::{Revision, Span, Time};
+use kinquest_query::rows::ObjectRow;
 
 use super::column::{columns, known};
 use super::{About, Definition, Nature, Outline, lives, revisions};
-use crate::error::Result;
-use crate::queried_store::QueriedStore;
+use crate::queried_store::each;
 
 pub static TABLE: Definition<Revision> = Definition {
     outline: Outline {
@@ -20,31 +19,39 @@ pub static TABLE: Definition<Revision> = Definition {
     columns: columns! {
         api_version: Text = |revision| known(&revision.api_version), "Such as `apps/v1`.";
         resource_version: Text = |revision| known(&revision.resource_version), "With `uid`, joins to `revisions`.";
-        state: Text = |revision| revision.shape().map(|shape| shape.deadline.map_or("live", |_| "terminating")), "`live` or `terminating`.";
+        state: Text = |revision| state(revision), "`live` or `terminating`.";
         finalizers: Texts = |revision| revision.shape().map(|shape| shape.finalizers), "The finalizers that it had.";
         body: Json = |revision| revision.body.as_ref(), "The object, with Secret values redacted.";
     },
     read: |recording, scan, rows| {
-        let at = scan.subject.at.unwrap_or(Time::MAX);
+        let (at, needed) = (scan.subject.at.unwrap_or(Time::MAX), rows.needed());
         let mut visit = lives::visit(scan, rows);
         visit.filter.alive = Some(Span::instant(at).widened(lives::SKEW));
-        // The investigator also knows of disappearances that only a request or a later dump shows.
-        let mut outcome = Ok(());
-        recording.investigator.objects(&visit, |object| match state(recording, &object.subject, at) {
-            Ok(seen) => seen.map_or(ControlFlow::Continue(()), |seen| rows.push(&seen)),
-            Err(error) => {
-                outcome = Err(error);
-                ControlFlow::Break(())
-            }
-        })?;
-        outcome
+        let is_read = needed.contains(&"body") || needed.contains(&"finalizers");
+        let (mut with_bodies, mut without) = (Vec::new(), Vec::new());
+        let mut note = |uid: String, deleted_at: Option<Time>| {
+            let may_be_terminating = deleted_at.is_some_and(|deleted| deleted - lives::SKEW <= at);
+            let is_read = is_read || (may_be_terminating && needed.contains(&"state"));
+            if is_read { &mut with_bodies } else { &mut without }.push(uid);
+        };
+        match &recording.archived {
+            Some(archived) => archived.survivors(&visit.filter, at, note)?,
+            // The investigator also knows of disappearances that only a request or a later dump shows.
+            None => recording.investigator.objects(&visit, |ObjectRow { subject, deleted_at, .. }| {
+                if let Some(uid) = subject.object.uid.filter(|_| subject.gone_at.is_none_or(|gone| gone > at))
+                {
+                    note(uid, deleted_at);
+                }
+                ControlFlow::Continue(())
+            })?,
+        }
+        let pages = recording.states(without, at, false)?.chain(recording.states(with_bodies, at, true)?);
+        each(Box::new(pages), |seen| Some(rows.push(&revisions::masked(recording, seen)?)))
     },
 };
 
-fn state(recording: &QueriedStore, life: &Subject, at: Time) -> Result<Option<Revision>> {
-    let is_gone = life.gone_at.is_some_and(|gone| gone <= at);
-    let Some(uid) = life.object.uid.as_ref().filter(|_| !is_gone) else { return Ok(None) };
-    let last = recording.history().revisions(uid, Pick::At(at))?.pop();
-    let seen = last.filter(|revision| revision.time <= at && revision.change != Change::Deleted);
-    Ok(seen.and_then(|seen| revisions::masked(recording, seen)))
+/// A body is left unread only where the deletion was asked for later, or never.
+fn state(revision: &Revision) -> Option<&'static str> {
+    let deadline = if revision.body.is_some() { revision.shape()?.deadline } else { None };
+    Some(deadline.map_or("live", |_| "terminating"))
 }

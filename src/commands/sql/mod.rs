@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use anyhow::Context;
 use clap::{ArgAction, ArgMatches, Command};
-use kinquest_open::{answer_confined, format_for_server, named_path};
+use kinquest_open::{format_for_server, named_path, run_confined};
 use kinquest_sql::{Engine, Format, Limits};
 use kinquest_web::{Sql, SqlQuestion};
 
@@ -104,7 +104,7 @@ enum Target {
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     if args.confined {
-        return answer_confined(&args.source.origin(), &standard_input()?).map(|()| ExitCode::SUCCESS);
+        return run_confined(&args.source.origin()).map(|()| ExitCode::SUCCESS);
     }
     let target = match args.source.origin().remote()? {
         Some(remote) => Target::Server(Box::new(remote)),

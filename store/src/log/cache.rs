@@ -62,6 +62,11 @@ impl Default for Cache {
 }
 
 impl Cache {
+    /// An empty one that redacts if this one does.
+    pub fn apart(&self) -> Cache {
+        Cache(Cache::default().0, self.1.clone())
+    }
+
     pub fn redact(&self) {
         self.1.get_or_init(Redactor::keyless);
         self.0.lock().sweeps = Weighed::new(SWEEP_BYTES);

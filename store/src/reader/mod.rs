@@ -17,7 +17,7 @@ use kinquest_model::{
 };
 use parking_lot::Mutex;
 use pin::Pin;
-pub use scan::{Pages, RequestRow, Scan};
+pub use scan::{Pages, RequestRow, Scan, Share};
 use tempfile::{TempDir, TempPath};
 
 use crate::backup;

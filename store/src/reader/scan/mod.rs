@@ -3,14 +3,15 @@
 
 mod requests;
 mod revisions;
+mod share;
 
-use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 
-use ahash::HashMap;
-use kinquest_model::{GroupResource, LogLine, ObjectKey, Span};
+use ahash::{HashMap, HashSet};
+use kinquest_model::{LogLine, Span};
 pub use requests::RequestRow;
-use serde::de::DeserializeOwned;
+
+pub use share::Share;
 
 use super::Reader;
 use super::lives::{WITHOUT_EVENTS, Where};
@@ -29,6 +30,8 @@ pub struct Scan {
     /// Takes those too, for an archive that begins after their originals were dropped.
     pub with_carried: bool,
     pub without_events: bool,
+    /// Of revisions: resources to leave out, in whichever group.
+    pub without_resources: Vec<String>,
     pub api_group: Option<String>,
     pub resource: Option<String>,
     pub namespace: Option<String>,
@@ -47,6 +50,8 @@ pub struct Scan {
     pub bodies: bool,
     /// The key and the UID of a row may be left empty, which spares a lookup for each object.
     pub without_keys: bool,
+    /// Only this one of [`Reader::shares`].
+    pub share: Option<Share>,
 }
 
 /// The pages of a scan, none of them empty. Getting one blocks.
@@ -73,7 +78,7 @@ const START: Mark = (i64::MIN, i64::MIN);
 impl Reader {
     /// Log lines, oldest first.
     pub fn scan_logs(&self, mut scan: Scan) -> Pages<LogLine> {
-        self.pages(move |db, cache, mark| {
+        self.pages(scan.share.is_some(), move |db, cache, mark| {
             if mark == START {
                 scan.fit_span(db)?;
             }
@@ -89,13 +94,21 @@ impl Reader {
         })
     }
 
+    fn span(&self, sql: &str) -> Result<Option<Span>> {
+        let read = |row: &mut Row| Ok(row.optional_time()?.zip(row.optional_time()?));
+        Ok(self.read(|db, _| db.first(sql, &[], read))?.flatten().map(|(from, to)| Span::new(from, to)))
+    }
+
+    /// Shares run side by side, and in one cache each would push out the frames that another is going round.
     fn pages<T>(
         &self,
+        is_share: bool,
         mut page: impl FnMut(&mut Db, &Cache, Mark) -> Result<Vec<(Mark, T)>> + Send + 'static,
     ) -> Pages<T> {
-        let (reader, mut mark) = (self.clone(), START);
+        let (reader, mut mark, own) = (self.clone(), START, is_share.then(|| self.0.cache.apart()));
         Pages(Some(Box::new(move || {
-            let rows = reader.connected(|db, cache| db.snapshot(|db| page(db, cache, mark)))?;
+            let rows = reader
+                .connected(|db, cache| db.snapshot(|db| page(db, own.as_ref().unwrap_or(cache), mark)))?;
             mark = rows.last().map_or(mark, |(last, _)| *last);
             Ok(rows.into_iter().map(|(_, row)| row).collect())
         })))
@@ -135,8 +148,11 @@ impl Scan {
         }
     }
 
-    /// For tables in order of time: narrows the span to that of the blocks which hold `records`.
+    /// For tables in order of time: narrows the span to its share's, and to that of the blocks which hold `records`.
     fn fit_span(&mut self, db: &mut Db) -> Result<()> {
+        if let Some(Share { span, .. }) = self.share {
+            self.span = Span::new(self.span.from.max(span.from), self.span.to.min(span.to));
+        }
         let Some(records) = &self.records else { return Ok(()) };
         let sql = "SELECT min(oldest), max(newest) FROM blocks WHERE last >= ?1
             AND last <= coalesce((SELECT min(last) FROM blocks WHERE last >= ?2), ?2)";
@@ -154,21 +170,20 @@ impl Scan {
 /// What some ids stand for. Rows carry only ids, because many rows of a page share each name.
 struct Named<T>(HashMap<i64, T>);
 
-impl<T: DeserializeOwned> Named<T> {
+impl<T> Named<T> {
     /// `tables` begins with the table of the ids, whose alias is `alias`.
     fn read(
         db: &mut Db,
-        columns: &str,
-        alias: &str,
-        tables: &str,
+        (columns, alias, tables): (&str, &str, &str),
         ids: impl Iterator<Item = i64>,
+        read: impl Fn(&mut Row) -> Result<T>,
     ) -> Result<Self> {
-        let ids = Vec::from_iter(ids.collect::<BTreeSet<_>>());
+        let ids = Vec::from_iter(ids.collect::<HashSet<_>>());
         let sql = format!(
-            "SELECT json_array({alias}.id, json_array({columns})) AS packed FROM {tables}
-             WHERE {alias}.id IN (SELECT value FROM json_each(?))"
+            "SELECT {alias}.id, {columns} FROM json_each(?) j CROSS JOIN {tables} WHERE {alias}.id = j.value"
         );
-        Ok(Named(db.packed(&sql, &values![&format!("{ids:?}")])?.into_iter().collect()))
+        let named = db.all(&sql, &values![&format!("{ids:?}")], |row| Ok((row.take()?, read(row)?)))?;
+        Ok(Named(named.into_iter().collect()))
     }
 
     fn get(&self, id: i64) -> Result<&T> {
@@ -181,11 +196,4 @@ impl<T: DeserializeOwned> Named<T> {
     {
         named.map_or_else(|| Ok(T::default()), |named| named.get(id).cloned())
     }
-}
-
-/// The columns of `KEY_COLUMNS`.
-type KeyColumns = (String, String, String, String);
-
-fn key_of((group, resource, namespace, name): KeyColumns) -> ObjectKey {
-    ObjectKey { resource: GroupResource { group, resource }, namespace, name }
 }

@@ -2,20 +2,20 @@
 
 use kinquest_model::{Revision, Span, Time};
 
-use super::{KeyColumns, Mark, Named, Pages, Scan, key_of};
-use crate::db::{Db, Sql, values};
+use super::{Mark, Named, Pages, Scan, Share};
+use crate::db::{Db, Row, Sql, single, values};
 use crate::error::Result;
 use crate::log::Cache;
 use crate::projection::codes::{CHANGES, SOURCES, decode};
+use crate::projection::has_uid;
 use crate::reader::Reader;
-use crate::reader::lives::{FROM_KEYS, KEY_COLUMNS, TO_KEYS, add_uid};
+use crate::reader::lives::{FROM_KEYS, KEY_COLUMNS, TO_KEYS, Where, add_uid, key};
 use crate::reader::revisions::Merged;
 
 /// How many lives one statement covers.
 const LIVES: usize = 512;
 
 /// A row of `merged`.
-#[derive(serde::Deserialize)]
 struct Sighting {
     seq: i64,
     part: i64,
@@ -25,7 +25,7 @@ struct Sighting {
     change: i64,
     since: Option<i64>,
     rank: i64,
-    relisted: u8,
+    relisted: bool,
     of_type: i64,
     version: Option<String>,
 }
@@ -42,15 +42,17 @@ impl Reader {
     /// Merged revisions, in no particular order.
     pub fn scan_revisions(&self, scan: Scan) -> Pages<Revision> {
         let (mut lives, mut first_seq) = (None, None);
-        self.pages(move |db, cache, mark| {
+        self.pages(scan.share.is_some(), move |db, cache, mark| {
             let by_lives = scan.uid.is_some()
                 || scan.name.is_some()
                 || (scan.address().narrows() && scan.span.from == Time::MIN && scan.records.is_none());
             if !by_lives {
                 let first = *first_seq.insert(first_seq.map_or_else(|| scan.first_seq(db), Ok)?);
-                let (seq, part) = mark.max((first.max(scan.numbers().0), -1));
+                let (own, share) = (scan.numbers(), scan.share.map_or((0, i64::MAX), |share| share.records));
+                let (seq, part) = mark.max((first.max(own.0).max(share.0), -1));
                 let mut range = Sql::default();
-                range.push("(m.seq, m.part) > (?, ?) AND m.seq <= ?", &values![seq, part, scan.numbers().1]);
+                range
+                    .push("(m.seq, m.part) > (?, ?) AND m.seq <= ?", &values![seq, part, own.1.min(share.1)]);
                 return scan.revisions(db, cache, &range, BY_RECORD);
             }
             let lives: &Vec<i64> = match &mut lives {
@@ -69,6 +71,36 @@ impl Reader {
             Ok(Vec::new())
         })
     }
+
+    /// For each of these lives, the last revision that was observed by a time and is not its deletion.
+    pub fn scan_states(&self, uids: Vec<String>, at: Time, bodies: bool) -> Pages<Revision> {
+        let (scan, mut taken) = (Scan { bodies, ..Scan::default() }, 0);
+        let latest = format!(
+            "(m.life, m.position) IN (
+                 SELECT id, (SELECT position FROM merged e WHERE e.life = id AND e.position <> -1 AND e.time <= ?
+                             ORDER BY e.position DESC LIMIT 1)
+                 FROM (SELECT (SELECT l.id FROM lives l {TO_KEYS} WHERE {} ORDER BY {KEY_COLUMNS} LIMIT 1) AS id
+                       FROM json_each(?) j))",
+            has_uid("j.value")
+        );
+        self.pages(false, move |db, cache, _| {
+            for chunk in uids[taken..].chunks(scan.page_rows()) {
+                taken += chunk.len();
+                let mut range = Sql::default();
+                range.push(&latest, &values![at, &serde_json::json!(chunk).to_string()]);
+                let page = scan.revisions(db, cache, &range, BY_LIFE)?;
+                if !page.is_empty() {
+                    return Ok(page);
+                }
+            }
+            Ok(Vec::new())
+        })
+    }
+
+    /// The times of the first and the last row of a scan of all revisions.
+    pub fn span_of_revisions(&self) -> Result<Option<Span>> {
+        self.span("SELECT min(time), max(time) FROM merged")
+    }
 }
 
 impl Scan {
@@ -83,28 +115,33 @@ impl Scan {
         let mut sql = Sql::new(&format!("SELECT l.id FROM {tables} WHERE true"));
         add_uid(&mut sql, self.uid.as_ref());
         self.address().add_to(&mut sql);
-        let mut lives = Vec::new();
-        db.each(&sql.text, &sql.values, |row| row.take().map(|life| lives.push(life)))?;
+        if let Some(Share { lives: (first, last), .. }) = self.share {
+            sql.push("AND +l.id BETWEEN ? AND ?", &values![first, last]);
+        }
+        let mut lives: Vec<i64> = db.all(&sql.text, &sql.values, single)?;
         lives.sort_unstable();
         Ok(lives)
     }
 
-    fn sightings(&self, db: &mut Db, range: &Sql, (order, mark): Order) -> Result<Vec<Sighting>> {
-        let mut sql = Sql::new(&format!("SELECT json_array({SIGHTING}) AS packed FROM merged m"));
-        if self.address().narrows() || self.without_events {
+    fn sightings(&self, db: &mut Db, range: &Sql, order: &str) -> Result<Vec<Sighting>> {
+        // Lives are chosen by their address, so their rows need no second look.
+        let address = if order == BY_LIFE.0 { Where::default() } else { self.address() };
+        let mut sql = Sql::new(&format!("SELECT {SIGHTING} FROM merged m"));
+        if address.narrows() || self.without_events {
             sql.push(&format!("CROSS JOIN lives l ON l.id = m.life {TO_KEYS}"), &[]);
         }
         sql.push("WHERE", &[]).push(&range.text, &range.values);
         sql.and("+m.type IN (SELECT id FROM types WHERE kind = ?)", self.kind.as_ref());
+        for resource in &self.without_resources {
+            sql.and("+m.type NOT IN (SELECT id FROM types WHERE resource = ?)", Some(resource));
+        }
         if self.span != Span::ALL {
             sql.push("AND m.time BETWEEN ? AND ?", &values![self.span.from, self.span.to]);
         }
-        self.address().add_to(&mut sql);
+        address.add_to(&mut sql);
         self.add_exclusions(&mut sql, "m");
         sql.push(&format!("ORDER BY {order} LIMIT {}", self.page_rows()), &[]);
-        let mut sightings = db.packed(&sql.text, &sql.values)?;
-        sightings.sort_by_key(mark);
-        Ok(sightings)
+        db.all(&sql.text, &sql.values, Sighting::read)
     }
 
     fn revisions(
@@ -112,18 +149,24 @@ impl Scan {
         db: &mut Db,
         cache: &Cache,
         range: &Sql,
-        order: Order,
+        (order, mark): Order,
     ) -> Result<Vec<(Mark, Revision)>> {
-        let (sightings, (_, mark)) = (self.sightings(db, range, order)?, order);
+        let sightings = self.sightings(db, range, order)?;
         if self.bodies {
             return sightings.iter().map(|it| Ok((mark(it), it.merged()?.load(db, cache)?))).collect();
         }
-        let (columns, tables) = (format!("l.uid, json_array({KEY_COLUMNS})"), format!("lives l {TO_KEYS}"));
-        let lives: Option<Named<(String, KeyColumns)>> = (!self.without_keys)
-            .then(|| Named::read(db, &columns, "l", &tables, sightings.iter().map(|it| it.life)))
+        let (columns, tables) = (format!("l.uid, {KEY_COLUMNS}"), format!("lives l {TO_KEYS}"));
+        let life = |row: &mut Row| Ok((row.take::<String>()?, key(row)?));
+        let lives = (!self.without_keys)
+            .then(|| Named::read(db, (&columns, "l", &tables), sightings.iter().map(|it| it.life), life))
             .transpose()?;
-        let types: Named<[String; 2]> =
-            Named::read(db, "api_version, kind", "t", "types t", sightings.iter().map(|it| it.of_type))?;
+        let of_type = |row: &mut Row| Ok([row.take::<String>()?, row.take()?]);
+        let types = Named::read(
+            db,
+            ("api_version, kind", "t", "types t"),
+            sightings.iter().map(|it| it.of_type),
+            of_type,
+        )?;
         let row = |it: Sighting| -> Result<(Mark, Revision)> {
             let (place, Merged { time, change, since, .. }) = (mark(&it), it.merged()?);
             let ((uid, key), [api_version, kind]) =
@@ -133,8 +176,8 @@ impl Scan {
                 source: decode(&SOURCES, it.rank / 2)?,
                 change,
                 since,
-                relisted: it.relisted != 0,
-                key: key_of(key),
+                relisted: it.relisted,
+                key,
                 api_version,
                 kind,
                 uid,
@@ -148,6 +191,22 @@ impl Scan {
 }
 
 impl Sighting {
+    fn read(row: &mut Row) -> Result<Sighting> {
+        Ok(Sighting {
+            seq: row.take()?,
+            part: row.take()?,
+            life: row.take()?,
+            position: row.take()?,
+            time: row.take()?,
+            change: row.take()?,
+            since: row.take()?,
+            rank: row.take()?,
+            relisted: row.take()?,
+            of_type: row.take()?,
+            version: row.take()?,
+        })
+    }
+
     fn merged(&self) -> Result<Merged> {
         Ok(Merged {
             seq: self.seq.unsigned_abs(),

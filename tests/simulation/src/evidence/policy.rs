@@ -31,8 +31,7 @@ struct Resources {
 }
 
 pub static SHIPPED: LazyLock<Policy> = LazyLock::new(|| {
-    serde_saphyr::from_str(include_str!("../../audit-policy.yaml"))
-        .expect("the shipped audit policy")
+    serde_saphyr::from_str(include_str!("../../audit-policy.yaml")).expect("the shipped audit policy")
 });
 
 fn allows<T>(list: &[T], matches: impl Fn(&T) -> bool) -> bool {
