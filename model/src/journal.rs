@@ -1,5 +1,8 @@
 //! The writing side of a store, as sources see it.
 
+use std::pin::Pin;
+use std::sync::Arc;
+
 use async_trait::async_trait;
 
 use crate::{Cluster, ObjectKey, Record, Scope};
@@ -42,6 +45,9 @@ pub enum JournalError {
     Failed(String),
 }
 
+/// What [`Journal::commit`] would have returned, once the batch is durable.
+pub type Receipt = Pin<Box<dyn Future<Output = Result<u64, JournalError>> + Send>>;
+
 #[async_trait]
 pub trait Journal: Send + Sync {
     /// Queues a batch, waiting while the queue is full. Batches commit in order, and one that finds the
@@ -51,6 +57,13 @@ pub trait Journal: Send + Sync {
     /// Returns once this batch and all before it are durable, with the number of its records that were
     /// not exact repeats. Fails rather than waits when the disk is full.
     async fn commit(&self, batch: Batch) -> Result<u64, JournalError>;
+
+    /// As [`Journal::commit`], for one of a long run of batches. It returns once the batch is queued, where it
+    /// may wait for the next ones to share its transaction. A `commit` ends that wait. The batch is shared so that
+    /// the thread that made it can free it, which costs far less there.
+    async fn submit(&self, batch: Arc<Batch>) -> Result<Receipt, JournalError> {
+        Ok(Box::pin(std::future::ready(Ok(self.commit(Arc::unwrap_or_clone(batch)).await?))))
+    }
 
     /// A resume point, after all that is queued.
     async fn cursor(&self, key: &str) -> Result<Option<String>, JournalError>;

@@ -1,41 +1,78 @@
 //! JSON text that is carried without being parsed.
 
-use std::sync::Arc;
+use std::fmt;
+use std::sync::{Arc, LazyLock, OnceLock};
 
+use memchr::memmem::Finder;
 use serde::ser::Error;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-/// Valid JSON on one line, kept byte for byte and cheap to clone.
-#[derive(Clone, Debug)]
-pub struct Json(Text);
+use crate::outline::Outline;
 
-#[derive(Clone, Debug)]
+/// Valid JSON on one line, kept byte for byte and cheap to clone.
+#[derive(Clone)]
+pub struct Json(Arc<Document>);
+
+struct Document {
+    text: Text,
+    outline: OnceLock<Outline>,
+}
+
 enum Text {
-    Checked(Arc<RawValue>),
+    Checked(Box<RawValue>),
     /// Cut from a stored record. It is checked only if it is written out again.
-    Trusted(Arc<str>),
+    Trusted(Box<str>),
 }
 
 impl Json {
+    /// The text that stands for a value of an object that was too large to record whole.
+    pub const LEFT_OUT: &str = "[left out: too large to record]";
+
     pub fn parse(text: &str) -> Result<Json, serde_json::Error> {
         serde_json::from_str::<&RawValue>(text).map(Json::from)
     }
 
     pub(crate) fn trusted(text: &str) -> Json {
-        Json(Text::Trusted(text.into()))
+        Json::new(Text::Trusted(text.into()))
     }
 
     fn checked(raw: Box<RawValue>) -> Json {
-        Json(Text::Checked(raw.into()))
+        Json::new(Text::Checked(raw))
+    }
+
+    fn new(text: Text) -> Json {
+        Json(Arc::new(Document { text, outline: OnceLock::new() }))
     }
 
     pub fn text(&self) -> &str {
-        match &self.0 {
+        match &self.0.text {
             Text::Checked(raw) => raw.get(),
             Text::Trusted(text) => text,
         }
+    }
+
+    /// The object with null for all but its `kind`, `apiVersion` and metadata, and for its annotations and
+    /// `managedFields`. A list, or what is no object, is given whole.
+    pub fn head(&self) -> &str {
+        self.outline().head().unwrap_or(self.text())
+    }
+
+    /// The text of one of the top-level fields that an outline notes.
+    pub(crate) fn field(&self, name: &str) -> Option<&str> {
+        self.text().get(self.outline().field(name)?)
+    }
+
+    fn outline(&self) -> &Outline {
+        self.0.outline.get_or_init(|| Outline::of(self.text()))
+    }
+
+    /// Whether some value has given way to [`Json::LEFT_OUT`].
+    pub fn is_abridged(&self) -> bool {
+        static STAND_IN: LazyLock<Finder> =
+            LazyLock::new(|| Finder::new(&format!("\"{}\"", Json::LEFT_OUT)).into_owned());
+        STAND_IN.find(self.text().as_bytes()).is_some()
     }
 
     /// The parsed document; `Null` if it nests too deeply to be parsed.
@@ -72,7 +109,7 @@ impl From<&Value> for Json {
 
 impl Serialize for Json {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        match &self.0 {
+        match &self.0.text {
             Text::Checked(raw) => raw.serialize(serializer),
             Text::Trusted(text) => {
                 serde_json::from_str::<&RawValue>(text).map_err(S::Error::custom)?.serialize(serializer)
@@ -84,6 +121,12 @@ impl Serialize for Json {
 impl<'de> Deserialize<'de> for Json {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Json, D::Error> {
         Box::deserialize(deserializer).map(Json::checked)
+    }
+}
+
+impl fmt::Debug for Json {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.text())
     }
 }
 

@@ -13,6 +13,7 @@ mod identity;
 mod journal;
 mod json;
 mod kept;
+mod outline;
 pub mod question;
 mod record;
 pub mod redact;

@@ -6,7 +6,6 @@ use std::fmt;
 use serde::Deserialize;
 use serde::de::{DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde_json::Value;
-use serde_json::value::RawValue;
 
 /// A `…Ref` or `…Name` field, or one of the few built-in fields that refer without saying so.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -23,19 +22,21 @@ pub struct Reference {
 }
 
 /// Built-in fields whose kind is fixed. `None` marks a field that names no object.
-fn fixed_kind(parent: &str, field: &str) -> Option<Option<&'static str>> {
-    Some(Some(match (parent, field) {
-        ("persistentVolumeClaim", "claimName") => "PersistentVolumeClaim",
-        (_, "secretName" | "secretRef" | "secretKeyRef" | "imagePullSecrets") | ("sources", "secret") => {
-            "Secret"
-        }
-        (_, "configMapRef" | "configMapKeyRef") | ("volumes" | "sources", "configMap") => "ConfigMap",
-        (_, "serviceAccountName") => "ServiceAccount",
-        (_, "nodeName" | "nominatedNodeName") => "Node",
-        ("spec", "volumeName") | (_, "persistentVolumeName") => "PersistentVolume",
-        (_, "storageClassName") => "StorageClass",
-        (_, "priorityClassName") => "PriorityClass",
-        (_, "schedulerName" | "containerName" | "generateName" | "signerName" | "displayName") => {
+fn fixed_kind(path: &str, field: &str) -> Option<Option<&'static str>> {
+    let is_in = |parent| path.rsplit('.').next() == Some(parent);
+    Some(Some(match field {
+        "claimName" if is_in("persistentVolumeClaim") => "PersistentVolumeClaim",
+        "secretName" | "secretRef" | "secretKeyRef" | "imagePullSecrets" => "Secret",
+        "secret" if is_in("sources") => "Secret",
+        "configMapRef" | "configMapKeyRef" => "ConfigMap",
+        "configMap" if is_in("volumes") || is_in("sources") => "ConfigMap",
+        "serviceAccountName" => "ServiceAccount",
+        "nodeName" | "nominatedNodeName" => "Node",
+        "volumeName" if is_in("spec") => "PersistentVolume",
+        "persistentVolumeName" => "PersistentVolume",
+        "storageClassName" => "StorageClass",
+        "priorityClassName" => "PriorityClass",
+        "schedulerName" | "containerName" | "generateName" | "signerName" | "displayName" => {
             return Some(None);
         }
         _ => return None,
@@ -43,9 +44,9 @@ fn fixed_kind(parent: &str, field: &str) -> Option<Option<&'static str>> {
 }
 
 /// Appends the references in one top-level field of an object.
-pub(crate) fn collect(field: &str, value: &RawValue, found: &mut Vec<Reference>) {
-    let mut walk = Walk { path: String::new(), found, optional: false };
-    let mut reader = serde_json::Deserializer::from_str(value.get());
+pub(crate) fn collect(field: &str, value: &str, found: &mut Vec<Reference>) {
+    let mut walk = Walk { path: String::with_capacity(128), found, optional: false };
+    let mut reader = serde_json::Deserializer::from_str(value);
     // Only nesting too deep to parse fails here, and what was found above it stands.
     let _ = walk.field(field, |seed| seed.deserialize(&mut reader));
 }
@@ -64,7 +65,7 @@ enum Seed<'a, 'b> {
 
 impl<'b> Walk<'b> {
     fn field<E>(&mut self, name: &str, read: impl FnOnce(Seed<'_, 'b>) -> Result<(), E>) -> Result<(), E> {
-        let fixed = fixed_kind(self.path.rsplit('.').next().unwrap_or_default(), name);
+        let fixed = fixed_kind(&self.path, name);
         let refers = match fixed {
             Some(kind) => kind.is_some(),
             None => name == "subjects" || ["Ref", "Refs", "Name"].iter().any(|suffix| name.ends_with(suffix)),

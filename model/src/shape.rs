@@ -4,9 +4,8 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use serde::Deserialize;
-use serde_json::value::RawValue;
 
-use crate::{Json, Reference, Revision, Time, reference};
+use crate::{Reference, Revision, Time, reference};
 
 /// Most revisions change only status, and leave the shape as it was.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -60,19 +59,9 @@ pub enum Link {
 }
 
 #[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Body<'a> {
+#[serde(default)]
+struct Head {
     metadata: Metadata,
-    #[serde(borrow)]
-    spec: Option<&'a RawValue>,
-    #[serde(borrow)]
-    status: Option<&'a RawValue>,
-    #[serde(borrow)]
-    subjects: Option<&'a RawValue>,
-    #[serde(borrow)]
-    role_ref: Option<&'a RawValue>,
-    #[serde(borrow, alias = "regarding")]
-    involved_object: Option<&'a RawValue>,
 }
 
 #[derive(Default, Deserialize)]
@@ -89,8 +78,8 @@ struct Metadata {
 impl Revision {
     /// `None` where there is no body, or its metadata is not what Kubernetes writes.
     pub fn shape(&self) -> Option<Shape> {
-        let body: Body = serde_json::from_str(self.body.as_ref().map(Json::text)?).ok()?;
-        let (metadata, resource) = (body.metadata, &self.key.resource);
+        let (body, resource) = (self.body.as_ref()?, &self.key.resource);
+        let Head { metadata } = serde_json::from_str(body.head()).ok()?;
         let grace = metadata.deletion_grace_period_seconds.unwrap_or(0);
         let mut shape = Shape {
             created: metadata.creation_timestamp,
@@ -102,15 +91,16 @@ impl Revision {
             ..Shape::default()
         };
         if resource.is("events") {
-            shape.about = body.involved_object.and_then(|raw| serde_json::from_str(raw.get()).ok());
+            shape.about = body
+                .field("involvedObject")
+                .or(body.field("regarding"))
+                .and_then(|text| serde_json::from_str(text).ok());
         } else if resource.is("namespaces") {
-            let spec = body.spec.and_then(|raw| serde_json::from_str::<Metadata>(raw.get()).ok());
+            let spec = body.field("spec").and_then(|text| serde_json::from_str::<Metadata>(text).ok());
             shape.finalizers.extend(spec.and_then(|spec| spec.finalizers).unwrap_or_default());
         } else if !resource.is("customresourcedefinitions.apiextensions.k8s.io") {
-            let fields = ["spec", "status", "subjects", "roleRef"];
-            for (field, value) in
-                fields.into_iter().zip([body.spec, body.status, body.subjects, body.role_ref])
-            {
+            for field in ["spec", "status", "subjects", "roleRef"] {
+                let value = body.field(field);
                 value.into_iter().for_each(|value| reference::collect(field, value, &mut shape.references));
             }
             shape.references.sort();
@@ -167,7 +157,7 @@ mod tests {
     use serde_json::{Value, json};
 
     use super::*;
-    use crate::{Change, GroupResource, ObjectKey, Source};
+    use crate::{Change, GroupResource, Json, ObjectKey, Source};
 
     fn shape_of(resource: &str, body: Value) -> Shape {
         let revision = Revision {

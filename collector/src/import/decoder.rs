@@ -1,5 +1,7 @@
 //! The state of one import on its decoding thread, and the batches that leave it.
 
+use std::sync::Arc;
+
 use kinquest_model::redact::Redactor;
 use kinquest_model::{Batch, Claim, Coverage, Json, Record, Scope, Source, Span, Time};
 use tokio::sync::mpsc;
@@ -10,6 +12,7 @@ use super::options::Options;
 use super::phrases::Note;
 use super::repeats::Repeats;
 use super::summary::{Summary, Writes, widened};
+use super::unfinished::with_heartbeat;
 
 pub(super) const BATCH_BYTES: usize = 4 << 20;
 
@@ -39,7 +42,9 @@ pub(super) struct Decoder {
     claimed: Option<(Source, Time)>,
     batch: Vec<Record>,
     batch_bytes: usize,
-    batches: mpsc::Sender<Batch>,
+    batches: mpsc::Sender<Arc<Batch>>,
+    /// Kept until the journal has read them, so that this thread frees them.
+    sent: Vec<Arc<Batch>>,
 }
 
 impl Decoder {
@@ -47,9 +52,9 @@ impl Decoder {
         options: Options,
         redactor: Redactor,
         identity: Identity,
-        batches: mpsc::Sender<Batch>,
+        batches: mpsc::Sender<Arc<Batch>>,
     ) -> Decoder {
-        let (summary, writes, repeats, claimed, batch, batch_bytes) = Default::default();
+        let (summary, writes, repeats, claimed, batch, batch_bytes, sent) = Default::default();
         Decoder {
             options,
             redactor,
@@ -61,6 +66,7 @@ impl Decoder {
             batch,
             batch_bytes,
             batches,
+            sent,
         }
     }
 
@@ -113,9 +119,11 @@ impl Decoder {
 
     pub fn send(&mut self) {
         if !self.batch.is_empty() {
-            let batch = self.take_batch();
+            let batch = Arc::new(with_heartbeat(self.take_batch()));
+            self.sent.push(batch.clone());
             // A closed channel shows in `is_abandoned`.
             let _ = self.batches.blocking_send(batch);
+            self.sent.retain(|batch| Arc::strong_count(batch) > 1);
         }
     }
 

@@ -8,6 +8,9 @@ use super::decoder::{BATCH_BYTES, weight};
 use super::format::Format;
 use super::times;
 
+/// A file's first batch tells its cluster. Later ones are small, to be stored while the processor has them cached.
+const LATER_BYTES: usize = 512 << 10;
+
 /// A time that is this much later than all the others is a stray.
 const LONE: Duration = Duration::from_secs(365 * 24 * 3600);
 
@@ -40,7 +43,7 @@ impl Held {
     }
 
     pub fn is_full(&self) -> bool {
-        self.bytes >= BATCH_BYTES
+        self.bytes >= if self.earlier.is_empty() { BATCH_BYTES } else { LATER_BYTES }
     }
 
     /// The items, and the time after which one is a stray that must not become the end of the record.

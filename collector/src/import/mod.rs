@@ -38,6 +38,7 @@ mod unpack;
 mod unwrap;
 mod wrapping;
 
+use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use futures::{TryStreamExt, stream};
@@ -52,10 +53,10 @@ pub use self::format::Format;
 pub use self::options::{ImportError, Input, Options, Progress};
 pub use self::phrases::{Dated, Note, Skip};
 pub use self::summary::{DumpTime, RefusedInput, RefusedInput as Refusal, Skipped, Summary};
-use self::unfinished::{Unfinished, with_heartbeat};
+use self::unfinished::Unfinished;
 
-/// Enough to keep the store busy while the next batch is decoded.
-const COMMITS_IN_FLIGHT: usize = 3;
+/// More than share a transaction. The journal's queue bounds their size.
+const RECEIPTS: usize = 1024;
 
 /// Imports everything that is recognised, and says in the summary what was not.
 ///
@@ -71,7 +72,7 @@ pub async fn import(
     let identity = Identity::of(journal, &options).await?;
     let progress = options.progress.clone();
     let mut unfinished = Unfinished::new(journal, &inputs, &options);
-    let (batches, queue) = mpsc::channel::<Batch>(1);
+    let (batches, queue) = mpsc::channel::<Arc<Batch>>(1);
     let (done, outcome) = oneshot::channel();
     let mut decoder = Decoder::new(options, redactor.clone(), identity, batches);
     // Not one of the runtime's threads, which would keep it from ending while standard input is silent.
@@ -84,16 +85,19 @@ pub async fn import(
     };
     std::thread::Builder::new().name("decode".into()).spawn(decode).map_err(|_| ImportError::Decoder)?;
 
-    let batches = stream::try_unfold((queue, &mut unfinished), |(mut queue, unfinished)| async {
-        let Some(batch) = queue.recv().await else { return Ok(None) };
+    let receipts = stream::try_unfold((queue, &mut unfinished), |(mut queue, unfinished)| async {
+        let Some(batch) = queue.recv().await else {
+            return journal.commit(Batch::default()).await.map(|_| None);
+        };
         unfinished.see(&batch);
         unfinished.begin(progress.bytes_total()).await?;
-        Ok(Some((commit(journal, with_heartbeat(batch), &progress), (queue, unfinished))))
+        let (records, receipt) = (batch.records.len(), journal.submit(batch).await?);
+        Ok(Some((counted(records, receipt, &progress), (queue, unfinished))))
     });
-    let earlier = batches.try_buffered(COMMITS_IN_FLIGHT).try_fold(0, async |sum, new| Ok(sum + new)).await?;
+    let earlier = receipts.try_buffered(RECEIPTS).try_fold(0, async |sum, new| Ok(sum + new)).await?;
     let ((summary, last), replayed) = outcome.await.map_err(|_| ImportError::Decoder)?;
     unfinished.see(&last);
-    let committed = commit(journal, last, &progress).await;
+    let committed = counted(last.records.len(), journal.commit(last), &progress).await;
     if committed.is_err() || replayed.is_err() {
         // There may be room for the caveat where there was none for the batch.
         unfinished.begin(progress.bytes_total()).await?;
@@ -104,9 +108,12 @@ pub async fn import(
     Ok(Summary { new_records, ..summary })
 }
 
-async fn commit(journal: &dyn Journal, batch: Batch, progress: &Progress) -> Result<u64, JournalError> {
-    let records = batch.records.len() as u64;
-    let new = if records == 0 { 0 } else { journal.commit(batch).await? };
-    progress.records.fetch_add(records, Ordering::Relaxed);
+async fn counted(
+    records: usize,
+    committed: impl Future<Output = Result<u64, JournalError>>,
+    progress: &Progress,
+) -> Result<u64, JournalError> {
+    let new = if records == 0 { 0 } else { committed.await? };
+    progress.records.fetch_add(records as u64, Ordering::Relaxed);
     Ok(new)
 }

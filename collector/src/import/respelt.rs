@@ -78,7 +78,7 @@ impl Body<'_> {
 
 /// Mends an object or a list of them, and returns what it could not. One that needs nothing keeps its bytes.
 pub(super) fn mend(body: &mut Json) -> Vec<Skip> {
-    if serde_json::from_str::<Body>(body.text()).is_ok_and(|it| it.is_possible()) {
+    if serde_json::from_str::<Body>(body.head()).is_ok_and(|it| it.is_possible()) {
         return Vec::new();
     }
     let (before, mut lost) = (body.value(), Vec::new());

@@ -61,7 +61,9 @@ impl Request {
         if !is_effective || !WHOLE_OBJECT.contains(&self.subresource.as_str()) {
             return Vec::new();
         }
-        let Ok(reply) = serde_json::from_str::<Reply>(body.text()) else { return Vec::new() };
+        // Only a Namespace is held by anything outside its metadata.
+        let text = if self.key.resource.is("namespaces") { body.text() } else { body.head() };
+        let Ok(reply) = serde_json::from_str::<Reply>(text) else { return Vec::new() };
         match self.verb.as_str() {
             "deletecollection" => self.victims(&reply),
             _ => self.subject(&reply, body).into_iter().collect(),

@@ -33,7 +33,7 @@ impl Sealing {
     /// A collector has time to spare. Level 6 is an eighth smaller than level 2, at a quarter of the speed.
     pub const COLLECTOR: Sealing = Sealing { block_bytes: 8 << 20, level: 6 };
     /// An import has memory to spare. The larger block compresses an audit log a seventh better.
-    pub const BULK: Sealing = Sealing { block_bytes: 16 << 20, level: 2 };
+    pub const BULK: Sealing = Sealing { block_bytes: 20 << 20, level: 2 };
 }
 
 const TAIL_AGE: Duration = Duration::from_secs(15 * 60);

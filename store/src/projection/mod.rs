@@ -8,6 +8,7 @@ mod lives;
 mod names;
 mod notes;
 mod prepare;
+mod recent;
 pub mod removal;
 
 use calls::Calls;

@@ -1,15 +1,28 @@
 //! Turns a record into its log line and its index rows. This is the costly part of a write that needs
 //! no database, so it is done before the record is queued.
 
+use std::cell::RefCell;
+use std::sync::Arc;
+
 use kinquest_model::{
     Change, Claim, GroupResource, LogLine, ObjectKey, Record, Request, Revision, Source, Time,
 };
 
 use super::codes::{self, CHANGES, Facet, LEVELS, SOURCES, code, fingerprint, short};
 use super::lives::{Summary, Watched};
+use super::recent::Recent;
 use crate::db::{Value, values};
 use crate::error::{Error, Result};
 use crate::log::{self, Encoded, Line};
+
+/// Longer text is seldom repeated, and would stay in memory.
+const LONGEST_SHARED: usize = 256;
+
+thread_local! {
+    static TEXTS: RefCell<Recent<Value>> = RefCell::default();
+    static FACETS: RefCell<Recent<i64>> = RefCell::default();
+    static LINKS: RefCell<Recent<Arc<[i64]>>> = RefCell::default();
+}
 
 pub struct Prepared {
     pub encoded: Encoded,
@@ -39,7 +52,7 @@ pub struct Observation {
     pub uid: Value,
     pub of_type: [Value; 5],
     pub summary: Summary,
-    pub links: Vec<i64>,
+    pub links: Arc<[i64]>,
     pub position: i64,
     pub rank: i64,
     pub time: Time,
@@ -130,14 +143,28 @@ fn mentions(line: &LogLine) -> Vec<(i64, i64)> {
         .collect()
 }
 
+/// One copy for neighbouring records, which spares an allocation here and a read from memory in the writer.
+fn shared(text: &str) -> Value {
+    match text.len() <= LONGEST_SHARED {
+        true => TEXTS.with_borrow_mut(|texts| texts.get(text, || text.into())),
+        false => text.into(),
+    }
+}
+
 impl Address {
     fn of(key: &ObjectKey) -> Address {
         let GroupResource { group, resource } = &key.resource;
-        Address { place: values![resource, group, &key.namespace], name: Value::from(&key.name) }
+        Address { place: [resource, group, &key.namespace].map(|text| shared(text)), name: shared(&key.name) }
     }
 
     fn of_type(&self, key: &ObjectKey, api_version: &str, kind: &str) -> [Value; 5] {
-        values![self.place[0].clone(), self.place[1].clone(), api_version, kind, !key.namespace.is_empty()]
+        values![
+            self.place[0].clone(),
+            self.place[1].clone(),
+            shared(api_version),
+            shared(kind),
+            !key.namespace.is_empty()
+        ]
     }
 }
 
@@ -146,13 +173,15 @@ impl Observation {
         let shape = revision.shape();
         let created = shape.as_ref().and_then(|shape| shape.created);
         let is_gone = revision.change == Change::Deleted;
-        let links = shape.iter().flat_map(|shape| shape.links(&revision.key.namespace));
+        let (print, namespace) = (shape.as_ref().map(fingerprint), &revision.key.namespace);
+        let links =
+            || shape.iter().flat_map(|it| it.links(namespace)).map(|link| fingerprint(&link)).collect();
         let position = revision.position().cast_signed();
         let address = Address::of(&revision.key);
         Observation {
             of_type: address.of_type(&revision.key, &revision.api_version, &revision.kind),
             address,
-            uid: Value::from(&revision.uid),
+            uid: shared(&revision.uid),
             summary: Summary {
                 guessed: created.is_none(),
                 born: created.unwrap_or(revision.time),
@@ -161,13 +190,13 @@ impl Observation {
                 seen: (!is_gone).then_some(revision.time),
                 watched: Watched::by(revision.source <= Source::Dump, is_gone),
             },
-            links: links.map(|link| fingerprint(&link)).collect(),
+            links: LINKS.with_borrow_mut(|known| known.get((print, namespace), links)),
             position,
             rank: 2 * code(&SOURCES, revision.source) + i64::from(!revision.is_prompt()),
             time: revision.time,
             change: code(&CHANGES, revision.change),
             since: revision.since,
-            shape: shape.map_or(0, |shape| short(fingerprint(&shape))),
+            shape: print.map_or(0, short),
             version: Some(&revision.resource_version)
                 .filter(|version| **version != position.to_string())
                 .into(),
@@ -188,14 +217,21 @@ impl Call {
             Facet::Namespace(&key.namespace),
             Facet::Place(&key.resource, &key.namespace),
         ];
+        let facets = facets.into_iter().chain(caller.map(Facet::User));
         let source_ip = request.source_ips.first().map_or("", String::as_str);
         let (source, level) = (code(&SOURCES, request.source), code(&LEVELS, request.level));
         let address = Address::of(key);
         Call {
             of_type: address.of_type(key, &request.api_version, ""),
             address,
-            client: values![username, caller.unwrap_or_default(), &request.user_agent, source_ip],
-            action: values![verb, &request.subresource, &request.api_version, source, level],
+            client: [username, caller.unwrap_or_default(), &request.user_agent, source_ip].map(shared),
+            action: values![
+                shared(verb),
+                shared(&request.subresource),
+                shared(&request.api_version),
+                source,
+                level
+            ],
             code: request.code(),
             took: request.completed.micros() - request.received.micros(),
             identity: short(fingerprint(&(&request.id, verb, &request.uri))),
@@ -203,7 +239,8 @@ impl Call {
             rank: 64 * i64::from(request.unfinished)
                 + 16 * (2 - level)
                 + request.omissions.len().min(15) as i64,
-            facets: facets.into_iter().chain(caller.map(Facet::User)).map(|facet| facet.code()).collect(),
+            facets: FACETS
+                .with_borrow_mut(|known| facets.map(|facet| known.get(&facet, || facet.code())).collect()),
             sort: codes::sort(verb, request.failed()),
         }
     }

@@ -5,9 +5,10 @@ mod worker;
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, mpsc};
+use std::time::Duration;
 
 use async_trait::async_trait;
-use kinquest_model::{Batch, Cluster, Journal, JournalError, Present, Scope, Time};
+use kinquest_model::{Batch, Cluster, Journal, JournalError, Present, Receipt, Scope, Time};
 use session::{Session, Work};
 use tokio::sync::{Semaphore, oneshot, watch};
 use worker::{Job, Status, Worker, Write};
@@ -21,6 +22,10 @@ use crate::{file, reader};
 const QUEUED_GROUPS: usize = 2;
 /// What a record or a batch costs in the queue beside its JSON.
 const OVERHEAD_BYTES: usize = 512;
+/// How long a batch that no one waits for is held, so that others can share its commit.
+const LINGER: Duration = Duration::from_millis(40);
+/// The same for one of a long run, which is time enough to fill a group.
+const LONG_LINGER: Duration = Duration::from_secs(1);
 /// A larger batch is prepared off the caller's async thread.
 const INLINE_RECORDS: usize = 32;
 
@@ -47,9 +52,10 @@ impl Options {
         Options { quota: Some(bytes), ..self }
     }
 
-    /// How much is committed at once. A collector pays for less memory with more commits during a flood.
+    /// How much is committed at once. A collector pays for less memory with more commits during a flood. An
+    /// import fills a sealed block each time, so that its records are compressed only once.
     fn group_bytes(&self) -> usize {
-        if self.is_collector { 2 << 20 } else { 8 << 20 }
+        if self.is_collector { 2 << 20 } else { 24 << 20 }
     }
 }
 
@@ -183,11 +189,14 @@ impl Store {
     }
 
     /// Prepares a batch and waits for its share of the queue; an impatient caller not while that is held up.
-    async fn admit(&self, batch: Batch, is_patient: bool) -> Result<Write> {
-        let Batch { records, cursors } = batch;
-        let is_small = records.len() <= INLINE_RECORDS;
-        let prepare =
-            move || records.into_iter().map(|record| Prepared::new(&record)).collect::<Result<Vec<_>>>();
+    async fn admit(&self, batch: Arc<Batch>, is_patient: bool) -> Result<Write> {
+        let (is_small, cursors) = (batch.records.len() <= INLINE_RECORDS, batch.cursors.clone());
+        let prepare = move || match Arc::try_unwrap(batch) {
+            Ok(own) => {
+                own.records.into_iter().map(|record| Prepared::new(&record)).collect::<Result<Vec<_>>>()
+            }
+            Err(shared) => shared.records.iter().map(Prepared::new).collect(),
+        };
         let records = if is_small { prepare()? } else { blocking(prepare).await? };
         let bytes =
             records.iter().map(|it| it.encoded.json.len() + OVERHEAD_BYTES).sum::<usize>() + OVERHEAD_BYTES;
@@ -203,7 +212,7 @@ impl Store {
             status.queued_records += records.len() as u64;
             false
         });
-        Ok(Write { work: Work { records, cursors }, room, reply: None })
+        Ok(Write { work: Work { records, cursors }, room, reply: None, linger: LINGER })
     }
 }
 
@@ -214,12 +223,21 @@ pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send
 #[async_trait]
 impl Journal for Store {
     async fn append(&self, batch: Batch) -> Result<(), JournalError> {
-        Ok(self.send(Job::Write(self.admit(batch, true).await?))?)
+        Ok(self.send(Job::Write(self.admit(batch.into(), true).await?))?)
     }
 
     async fn commit(&self, batch: Batch) -> Result<u64, JournalError> {
-        let write = self.admit(batch, false).await?;
-        Ok(self.ask(|reply| Job::Write(Write { reply: Some(reply), ..write })).await?)
+        let write = self.admit(batch.into(), false).await?;
+        Ok(self
+            .ask(|reply| Job::Write(Write { reply: Some(reply), linger: Duration::ZERO, ..write }))
+            .await?)
+    }
+
+    async fn submit(&self, batch: Arc<Batch>) -> Result<Receipt, JournalError> {
+        let (write, (reply, answer)) = (self.admit(batch, false).await?, oneshot::channel());
+        self.send(Job::Write(Write { reply: Some(reply), linger: LONG_LINGER, ..write }))?;
+        let store = self.clone();
+        Ok(Box::pin(async move { Ok(answer.await.map_err(|_| store.failure())??) }))
     }
 
     async fn cursor(&self, key: &str) -> Result<Option<String>, JournalError> {

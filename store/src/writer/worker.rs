@@ -10,8 +10,6 @@ use super::session::{Session, Work};
 use crate::error::{Error, Result};
 use crate::log::Head;
 
-/// How long a batch that no one waits for is held, so that others can share its commit.
-const LINGER: Duration = Duration::from_millis(40);
 /// The pause between attempts while the disk is full or another process holds the lock.
 const RETRY: Duration = Duration::from_millis(250);
 
@@ -32,6 +30,8 @@ pub struct Write {
     /// Its share of the queue, in bytes.
     pub room: OwnedSemaphorePermit,
     pub reply: Option<oneshot::Sender<Result<u64>>>,
+    /// How long it may wait for others to share its commit.
+    pub linger: Duration,
 }
 
 /// What the thread tells those who hold the store.
@@ -97,20 +97,19 @@ impl Worker {
         }
     }
 
+    /// Waits for a group to fill, for as long as the least patient of its jobs allows.
     fn gather(&mut self) {
-        let deadline = Instant::now() + LINGER;
-        // A job that someone waits for weighs as much as a full group.
-        let group_bytes = self.group_bytes;
-        let weight = |job: &Job| match job {
-            Job::Write(Write { room, reply: None, .. }) => room.num_permits(),
-            _ => group_bytes,
+        let began = Instant::now();
+        let add = |(bytes, patience): (usize, Duration), job: &Job| match job {
+            Job::Write(write) => (bytes + write.room.num_permits(), patience.min(write.linger)),
+            _ => (bytes, Duration::ZERO),
         };
-        let mut gathered = self.backlog.iter().map(weight).fold(0, usize::saturating_add);
-        while gathered < group_bytes
-            && let Some(wait) = deadline.checked_duration_since(Instant::now())
+        let (mut bytes, mut patience) = self.backlog.iter().fold((0, Duration::MAX), add);
+        while bytes < self.group_bytes
+            && let Some(wait) = patience.checked_sub(began.elapsed())
             && let Ok(job) = self.jobs.recv_timeout(wait)
         {
-            gathered += weight(&job);
+            (bytes, patience) = add((bytes, patience), &job);
             self.backlog.push_back(job);
         }
         self.backlog.extend(self.jobs.try_iter());

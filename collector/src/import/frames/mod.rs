@@ -41,9 +41,9 @@ impl Frames {
         let (mut starts_line, mut is_json_line, mut dropped) = (true, false, 0);
         while !reading.should_stop() {
             bytes.clear();
-            let result = reader.take(limits::RECORD_BYTES as u64).read_until(b'\n', &mut bytes);
+            let result = read_line(&mut reader.take(limits::RECORD_BYTES as u64), &mut bytes);
             if bytes.is_empty() {
-                return result.map(drop);
+                return result;
             }
             let ends_line = bytes.len() < limits::RECORD_BYTES || bytes.ends_with(b"\n");
             if starts_line {
@@ -105,6 +105,23 @@ impl Frames {
             }
         }
         false
+    }
+}
+
+/// As `BufRead::read_until`, whose search for the line's end is several times slower.
+fn read_line(reader: &mut impl BufRead, line: &mut Vec<u8>) -> io::Result<()> {
+    loop {
+        let buffered = match reader.fill_buf() {
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => continue,
+            buffered => buffered?,
+        };
+        let end = memchr::memchr(b'\n', buffered);
+        let length = end.map_or(buffered.len(), |end| end + 1);
+        line.extend_from_slice(&buffered[..length]);
+        reader.consume(length);
+        if end.is_some() || length == 0 {
+            return Ok(());
+        }
     }
 }
 
