@@ -6,5 +6,6 @@ pub mod doctor;
 pub mod import;
 pub mod key_file;
 pub mod live;
+mod oversize;
 pub mod pod_logs;
 pub mod receivers;

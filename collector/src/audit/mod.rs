@@ -14,8 +14,9 @@ use serde_json::value::RawValue;
 pub use self::error::AuditError;
 pub(crate) use self::event::{Entry, Event, is_possible};
 pub(crate) use self::uri::Address;
+use crate::oversize;
 
-/// The largest event that is read. The API server accepts bodies of 3 MiB, but a reply can be a list.
+/// The largest event that is read whole. The API server accepts bodies of 3 MiB, but a reply can be a list.
 pub const MAX_RECORD_BYTES: usize = 32 << 20;
 
 #[derive(Debug, Default)]
@@ -74,6 +75,9 @@ impl Decoded {
         self.earliest = Some(self.earliest.map_or(logged.from, |time| time.min(logged.from)));
         self.latest = self.latest.max(Some(logged.to));
         if let Entry::Request(mut request) = entry {
+            if oversize::abridge_request(&mut request) {
+                tracing::warn!(resource = %request.key.resource, name = request.key.name, "{}", oversize::WARNING);
+            }
             redactor.request(&mut request);
             self.records.push(Record::Request(request));
         }

@@ -9,7 +9,7 @@ use tokio::sync::mpsc;
 use super::cluster::{Conflict, Identity, Signs};
 use super::format::Format;
 use super::options::Options;
-use super::phrases::Note;
+use super::phrases::{Note, Skip};
 use super::repeats::Repeats;
 use super::summary::{Summary, Writes, widened};
 use super::unfinished::with_heartbeat;
@@ -138,6 +138,8 @@ impl Decoder {
     /// With the last batch.
     pub fn finish(mut self) -> (Summary, Batch) {
         let lost = self.summary.skipped.iter().map(|it| it.reason).filter(|reason| reason.is_of_a_field());
+        // Only the answers about such an object speak of what it lacks.
+        let lost = lost.filter(|reason| *reason != Skip::LargeValues);
         if let Some((source, time)) = self.claimed {
             let caveat = |reason| format!("some imported object has {reason}, and is judged without it");
             let caveats =

@@ -1,6 +1,6 @@
-//! The bounds on input. docs/evidence-sources.md states them.
+//! The bounds on input. docs/limits.md states them.
 
-/// One line, event or object. A list is read in pieces, so it has no bound.
+/// One line, event or object; a longer one in JSON is abridged. A list is read in pieces, so it has no bound.
 pub const RECORD_BYTES: usize = crate::audit::MAX_RECORD_BYTES;
 
 /// How far the end of a longer line is looked for.

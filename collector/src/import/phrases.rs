@@ -66,6 +66,7 @@ phrases! {
         BadFinalizers => "metadata.finalizers that cannot be read",
         BadOwnerReferences => "metadata.ownerReferences that cannot be read",
         BadLabels => "metadata.labels that cannot be read",
+        LargeValues => "values of over 1 MiB in an object of over 10 MiB",
     }
 }
 
@@ -101,7 +102,7 @@ phrases! {
 impl Skip {
     /// Whether only a field was left out, and its object was kept.
     pub(super) fn is_of_a_field(self) -> bool {
-        (Skip::BadCreationTimestamp..=Skip::BadLabels).contains(&self)
+        (Skip::BadCreationTimestamp..=Skip::LargeValues).contains(&self)
     }
 
     /// Whether what was skipped may have been a record that is wanted.

@@ -16,6 +16,7 @@ use super::respelt;
 use super::skips::Skips;
 use super::wrapping::{Content, Wrapping};
 use crate::audit::Entry;
+use crate::oversize;
 
 /// A file that starts with this many lines of something else is not read further.
 const HOPELESS_LINES: u64 = 20_000;
@@ -170,6 +171,9 @@ impl<'a> Reading<'a> {
             self.skip(Skip::FirstStage);
             return self.hold(logged, None);
         };
+        if oversize::abridge_request(&mut request) {
+            self.skip(Skip::LargeValues);
+        }
         let is_write = request.is_write();
         request
             .response_body

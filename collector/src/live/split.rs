@@ -2,10 +2,12 @@
 
 use std::mem::take;
 
+use crate::oversize::Abridger;
+
 /// Many times what etcd accepts, and enough for an audit record that holds a list.
 pub const MAX_OBJECT_BYTES: usize = crate::audit::MAX_RECORD_BYTES;
 
-/// One object's bytes; `None` where there were too many.
+/// One object's bytes; `None` where there were too many, and they could not be abridged.
 pub type Piece = Option<Vec<u8>>;
 
 /// As `String::from_utf8_lossy`, which is many times slower on text that needs no mending.
@@ -13,25 +15,25 @@ pub fn text(bytes: Vec<u8>) -> String {
     String::from_utf8(bytes).unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned())
 }
 
-/// Bytes that are dropped once they pass the limit.
+/// Bytes that are abridged once they pass the limit.
 #[derive(Default)]
 struct Bounded {
     bytes: Vec<u8>,
-    overflowed: bool,
+    overflow: Option<Abridger>,
 }
 
 impl Bounded {
     fn extend(&mut self, bytes: &[u8]) {
-        if self.overflowed || self.bytes.len() + bytes.len() > MAX_OBJECT_BYTES {
-            *self = Bounded { bytes: Vec::new(), overflowed: true };
+        if self.overflow.is_some() || self.bytes.len() + bytes.len() > MAX_OBJECT_BYTES {
+            self.overflow.get_or_insert_with(|| Abridger::beginning_with(&take(&mut self.bytes))).feed(bytes);
         } else {
             self.bytes.extend_from_slice(bytes);
         }
     }
 
     fn take(&mut self) -> Piece {
-        let Bounded { bytes, overflowed } = take(self);
-        (!overflowed).then_some(bytes)
+        let Bounded { bytes, overflow } = take(self);
+        overflow.map_or(Some(bytes), Abridger::finish)
     }
 }
 

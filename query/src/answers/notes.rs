@@ -120,6 +120,12 @@ pub fn of_verdict(case: &Case, life: &Rc<Life>) -> Vec<String> {
     [limits(case, life), doubts(case, life, true)].concat()
 }
 
+pub fn of_size(revision: &Revision) -> Option<String> {
+    let note =
+        "It was too large to record whole: its largest values are left out, and changes to them do not show.";
+    revision.body.as_ref()?.is_abridged().then(|| note.to_owned())
+}
+
 fn limits(case: &Case, life: &Life) -> Vec<String> {
     let mut notes = of_record(case);
     if life.turns.is_empty() {
@@ -140,6 +146,7 @@ fn limits(case: &Case, life: &Life) -> Vec<String> {
             format!("Its metadata.{field} could not be read, so what rests on that may be wrong.")
         }),
     );
+    notes.extend(life.last_turn().and_then(|turn| of_size(&turn.revision)));
     if let Some(found) = case.record.restored_at(&life.id) {
         notes.push(format!("At {found} it was found set back to an older version, as by an etcd restore. What that undid is left out, except in an answer for an earlier moment."));
     }

@@ -49,7 +49,12 @@ pub fn change_limit(asked: Option<u32>) -> usize {
 pub fn show(inquiry: &Inquiry, question: &ObjectQuestion) -> Result<Shown, AnswerError> {
     let Resolved { case, life, note: lives_note } = resolve(inquiry, target!(question))?;
     let (revision, note) = last_state(&case, &life)?;
-    let notes = lives_note.into_iter().chain(notes::caveats(&case)).chain(note).collect();
+    let notes = lives_note
+        .into_iter()
+        .chain(notes::caveats(&case))
+        .chain(note)
+        .chain(notes::of_size(&revision))
+        .collect();
     Ok(Shown {
         object: life.object.clone(),
         state: life.state(),

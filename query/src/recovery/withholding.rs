@@ -1,5 +1,6 @@
 //! Keeps hashes and masks out of manifests. Applied, either would pass for the value that it stands for.
 
+use kinquest_model::Json;
 use kinquest_model::answer::{Restore, Unrecoverable};
 use kinquest_model::redact::encoded::Decoder;
 use kinquest_model::redact::{MASK, holds_hash};
@@ -9,7 +10,7 @@ use crate::fields::field_path;
 
 fn is_hidden(text: &str) -> bool {
     let stands_in = |text: &str| holds_hash(text) || text.contains(MASK) || text.contains("[masked");
-    Decoder::default().reveals(text, &stands_in)
+    text == Json::LEFT_OUT || Decoder::default().reveals(text, &stands_in)
 }
 
 /// Puts null for each hidden value, and notes its path.
@@ -50,10 +51,12 @@ pub fn withhold(restore: &mut Restore) {
     }
     let all = std::mem::take(&mut restore.manifests).into_iter().zip(std::mem::take(&mut restore.restored));
     for (mut manifest, restored) in all {
+        let is_abridged = Json::from(&manifest).is_abridged();
         let keys = hidden_in(&mut manifest);
         let is_usable = keys.iter().all(|path| path.starts_with("metadata.annotations"));
         let reason = match restored.object.kind.as_str() {
             _ if is_usable => "it comes back without these annotations, whose values are hidden",
+            _ if is_abridged => "these values are hidden, or were too large to record",
             "Secret" => "a Secret's values are never recorded",
             _ => "these values are redacted or masked, and it would not be the same without them",
         };

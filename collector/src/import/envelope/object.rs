@@ -13,6 +13,7 @@ use crate::import::dump::kinds;
 use crate::import::phrases::{Note, Skip};
 use crate::import::reading::Reading;
 use crate::import::{respelt, times};
+use crate::oversize;
 
 /// The fields that say when something last happened. Others, such as a certificate's expiry, lie ahead.
 const CLOCKS: [&str; 6] = [
@@ -31,14 +32,20 @@ fn text(value: &Value) -> &str {
 }
 
 pub fn read(mut body: Json, change: Change, reading: &mut Reading) {
-    let unreadable = respelt::mend(&mut body);
+    let is_abridged = oversize::abridge(&mut body);
+    let mut unreadable = respelt::mend(&mut body);
+    unreadable.extend(is_abridged.then_some(Skip::LargeValues));
     let object = body.value();
     let (metadata, api_version, kind) =
         (&object["metadata"], text(&object["apiVersion"]), text(&object["kind"]));
     // Redaction goes by the kind, so one that was garbled is not stored.
     let is_kind = !kind.is_empty() && kind.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-');
     if !is_kind || api_version.is_empty() {
-        return reading.skip(if object.is_null() { Skip::TooDeep } else { Skip::NoKind });
+        return reading.skip(match object {
+            Value::Null => Skip::TooDeep,
+            Value::String(_) if is_abridged => Skip::TooLong,
+            _ => Skip::NoKind,
+        });
     }
     let Some(uid) = uid_of(&object).filter(|_| !text(&metadata["name"]).is_empty()) else {
         return reading.skip(Skip::NoUid);

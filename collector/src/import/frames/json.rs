@@ -13,6 +13,7 @@ use crate::import::limits;
 use crate::import::phrases::Skip;
 use crate::import::reading::Reading;
 use crate::import::wrapping::{Content, Wrapping};
+use crate::oversize::Abridger;
 
 /// The lists that can be cut between items, besides one at the top.
 static LISTS: LazyLock<Vec<&str>> = LazyLock::new(|| declared(|envelope| envelope.lists).collect());
@@ -45,18 +46,20 @@ pub struct JsonFrames {
     last_string: Range<usize>,
     /// The longest start of the document that ends after an item, and the brackets that close it.
     salvage: Option<(usize, Vec<u8>)>,
+    /// Takes over an item, or a document without a list, that has passed the limit.
+    oversize: Option<Abridger>,
     first_line: u64,
     last_line: u64,
 }
 
 impl JsonFrames {
     pub fn is_open(&self) -> bool {
-        !self.open.is_empty()
+        !self.open.is_empty() || self.oversize.is_some()
     }
 
     /// False for a line that starts afresh, so that one broken document does not swallow the next.
     pub fn goes_on_with(&self, line: &[u8]) -> bool {
-        let awaits_item = matches!(self.document.last(), Some(b'[' | b','));
+        let awaits_item = self.oversize.is_none() && matches!(self.document.last(), Some(b'[' | b','));
         match line.first() {
             None | Some(b' ' | b'\t' | b'\r' | b'\n' | b'"' | b',' | b'}' | b']') => true,
             Some(b'{' | b'[') => {
@@ -77,7 +80,12 @@ impl JsonFrames {
     pub fn feed(&mut self, mut bytes: &[u8], line: u64, ends_line: bool, reading: &mut Reading) -> bool {
         self.last_line = line;
         while let Some((&byte, rest)) = bytes.split_first() {
-            if self.in_string {
+            if let Some(abridger) = &mut self.oversize {
+                bytes = abridger.feed(bytes);
+                if abridger.is_done() && !self.take_abridged(reading) {
+                    return false;
+                }
+            } else if self.in_string {
                 bytes = self.string(bytes);
             } else if !self.is_open()
                 && !matches!(byte, b'{' | b'[' | b',' | b']')
@@ -92,7 +100,7 @@ impl JsonFrames {
             } else {
                 bytes = rest;
             }
-            if self.document.len() > limits::RECORD_BYTES {
+            if self.document.len() > limits::RECORD_BYTES && !self.begin_abridging() {
                 self.abandon(Skip::TooLong, reading);
                 return false;
             }
@@ -101,6 +109,30 @@ impl JsonFrames {
             self.abandon(Skip::CutOff, reading);
         }
         true
+    }
+
+    /// False where it is not the item in hand that takes the room.
+    fn begin_abridging(&mut self) -> bool {
+        let lists = self.open.iter().rposition(|bracket| bracket.is_list).map_or(0, |list| list + 1);
+        let Some(item) = self.open.get(lists).map(|bracket| bracket.items.start - 1) else { return false };
+        if item > limits::RECORD_BYTES / 2 {
+            return false;
+        }
+        self.oversize = Some(Abridger::beginning_with(&self.document[item..]));
+        self.document.truncate(item);
+        self.open.truncate(lists);
+        (self.in_string, self.is_escaped) = (false, false);
+        true
+    }
+
+    /// Reads the abridged item in place of the whole one. Returns false if it gave up on this line.
+    fn take_abridged(&mut self, reading: &mut Reading) -> bool {
+        let Some(item) = self.oversize.replace(Abridger::default()).and_then(Abridger::finish) else {
+            self.abandon(Skip::TooLong, reading);
+            return false;
+        };
+        self.oversize = None;
+        self.feed(&item, self.last_line, false, reading)
     }
 
     /// Drops the open document, but for the items that it has whole.

@@ -3,6 +3,7 @@
 mod dumps;
 mod envelopes;
 mod faults;
+mod oversize;
 mod pasted;
 mod properties;
 mod saved;

@@ -7,6 +7,7 @@ use std::io::Read;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
+use kinquest_model::Json;
 
 use super::limits;
 use super::phrases::Skip;
@@ -17,6 +18,7 @@ pub fn open(content: Content, wrapping: Wrapping, reading: &mut Reading) {
     match content {
         Content::Value(raw) => json::value(raw, wrapping, reading),
         Content::Json(text) => json::document(text, wrapping, reading),
+        Content::Line(text) if text == Json::LEFT_OUT => reading.skip(Skip::TooLong),
         Content::Line(text) => lines::line(text, wrapping, reading),
         Content::Encoded(base64) => match decoded(base64) {
             Some(text) => lines::line(&text, wrapping, reading),

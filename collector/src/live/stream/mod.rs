@@ -35,6 +35,7 @@ use super::identity::RECHECK;
 use super::leases::Leases;
 use super::shared::{Run, Shared, Trouble};
 use super::{Error, Resource};
+use crate::oversize;
 
 /// A failure that passes within this many tries, as a new CRD's 429 does, is not worth a claim.
 const QUIET_TRIES: u32 = 3;
@@ -298,6 +299,9 @@ impl Stream {
     fn keep(&mut self, mut revision: Revision, records: &mut Vec<Record>) {
         if self.leases.keeps(&revision) {
             self.shared.health.count_revision(revision.change);
+            if revision.body.as_mut().is_some_and(oversize::abridge) {
+                tracing::warn!(resource = %self.resource.name, name = revision.key.name, "{}", oversize::WARNING);
+            }
             self.shared.redactor.revision(&mut revision);
             records.push(revision.into());
         }

@@ -147,3 +147,25 @@ async fn a_lease_is_kept_once_a_minute_unless_more_than_its_renewal_changes() {
         assert_eq!(world.revisions().iter().filter_map(renewal).collect::<Vec<_>>(), expected);
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn an_oversize_object_is_recorded_without_its_large_values() {
+    use serde_json::json;
+
+    let mut world = World::recording().await;
+    let object = |version: usize, text: &str| {
+        let metadata =
+            json!({"name": "a", "namespace": "ns", "uid": "u", "resourceVersion": version.to_string()});
+        json!({"kind": "ConfigMap", "metadata": metadata, "data": {"large": text, "small": "1"}})
+    };
+    let sizes = [crate::oversize::OBJECT_BYTES, crate::live::split::MAX_OBJECT_BYTES];
+    for bytes in sizes {
+        let event = json!({"type": "MODIFIED", "object": object(bytes, "TEXT")}).to_string();
+        world.api().send(MAPS, &(event.replace("TEXT", &"a line. ".repeat(bytes / 8)) + "\n"));
+    }
+    pass(1.0).await;
+    world.stop().await;
+    let bodies: Vec<_> = world.revisions()[1..].iter().map(|it| it.body.as_ref().unwrap().value()).collect();
+    assert!(bodies == sizes.map(|bytes| object(bytes, kinquest_model::Json::LEFT_OUT)));
+    assert_eq!(world.gaps(MAPS), []);
+}
