@@ -4,6 +4,7 @@
 use std::sync::Arc;
 
 use kinquest_model::Time;
+use rusqlite::config::DbConfig;
 use rusqlite::fallible_iterator::FallibleIterator;
 use rusqlite::types::{FromSql, ToSql, ToSqlOutput, ValueRef};
 use rusqlite::{Batch, Connection};
@@ -123,9 +124,11 @@ impl Sql {
 pub struct Db(Connection);
 
 impl Db {
-    pub fn new(connection: Connection) -> Db {
+    pub fn new(connection: Connection) -> Result<Db> {
         connection.set_prepared_statement_cache_capacity(200);
-        Db(connection)
+        // Or else the planner peeks at parameters, and compiles a statement again at each use.
+        connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
+        Ok(Db(connection))
     }
 
     /// Runs statements that have no parameters and are not worth keeping prepared.
@@ -137,14 +140,14 @@ impl Db {
 
     /// Returns the number of rows that changed.
     pub fn execute(&mut self, sql: &str, values: &[Value]) -> Result<u64> {
-        self.run(sql, values, |_| Ok(()))?;
+        self.each(sql, values, |_| Ok(()))?;
         Ok(self.0.changes())
     }
 
-    fn run<'v>(
+    pub fn each(
         &mut self,
         sql: &str,
-        values: impl IntoIterator<Item = &'v Value>,
+        values: &[Value],
         mut visit: impl FnMut(&mut Row) -> Result<()>,
     ) -> Result<()> {
         let mut statement = self.0.prepare_cached(sql)?;
@@ -156,15 +159,6 @@ impl Db {
             visit(&mut Row { row, column: 0 })?;
         }
         Ok(())
-    }
-
-    pub fn each(
-        &mut self,
-        sql: &str,
-        values: &[Value],
-        visit: impl FnMut(&mut Row) -> Result<()>,
-    ) -> Result<()> {
-        self.run(&with_opaque_parameters(sql), values, visit)
     }
 
     pub fn all<T>(
@@ -207,7 +201,7 @@ impl Db {
             let row = format!(",(?{})", ",?".repeat(N - 1));
             let table = format!("(SELECT * FROM (VALUES {}) WHERE column1 NOT NULL)", &row.repeat(size)[1..]);
             // The parameters that are left unbound are null.
-            self.run(&sql.replace("{rows}", &table), chunk.as_flattened(), |row| {
+            self.each(&sql.replace("{rows}", &table), chunk.as_flattened(), |row| {
                 read(row).map(|result| results.push(result))
             })?;
         }
@@ -233,16 +227,4 @@ impl Db {
         }
         outcome
     }
-}
-
-/// SQLite's planner peeks at a bare parameter, and then compiles the statement again whenever its bindings
-/// are cleared, which is on every use. No statement here has a `?` in a literal.
-fn with_opaque_parameters(sql: &str) -> String {
-    let mut pieces = sql.split('?');
-    let mut opaque = String::from(pieces.next().unwrap_or_default());
-    for piece in pieces {
-        let (number, rest) = piece.split_at(piece.bytes().take_while(u8::is_ascii_digit).count());
-        opaque.extend(["ifnull(?", number, ", NULL)", rest]);
-    }
-    opaque
 }

@@ -100,7 +100,7 @@ fn connect(path: &Path, access: &str) -> Result<Db> {
     let uri = format!("file:{}?{access}", percent_encode(path.as_os_str().as_bytes(), NON_ALPHANUMERIC));
     let connection = Connection::open_with_flags(uri, OpenFlags::default())?;
     connection.busy_timeout(PATIENCE)?;
-    Ok(Db::new(connection))
+    Db::new(connection)
 }
 
 pub fn connect_reader(path: &Path) -> Result<Db> {

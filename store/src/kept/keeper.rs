@@ -11,12 +11,14 @@ use std::time::{Duration, Instant};
 use futures::executor::block_on;
 use kinquest_model::{History, Judge, Judgement, ObjectKey, Time};
 
+use super::glimpses::Glimpses;
 use super::head::Head;
+use super::listening::listened;
 use super::pages::{Revised, page_of};
-use super::recall::Recall;
+
 use super::review::Review;
 use super::saving::{self, Judged, Verdicts};
-use super::topics::{self, Topics};
+use super::topics::Topics;
 use super::transitions::Herald;
 use super::views::{KEY_WORDS, TO_WORDS};
 use crate::db::{Db, Row, values};
@@ -30,8 +32,11 @@ use crate::writer::Store;
 const MOST_RECORDS: u64 = 50_000;
 /// For each thread.
 const NAMES_IN_A_ROUND: usize = 512;
-/// A thread looks at the time between so many.
-const NAMES_AT_ONCE: usize = 16;
+/// So many share what they work out, and a thread looks at the time between them.
+const NAMES_AT_ONCE: usize = 256;
+const NAMES_AT_ONCE_WHILE_GROWING: usize = 64;
+/// Those whose time has come take turns with the stale, so many at a time.
+const NAMES_IN_A_TURN: usize = 16;
 /// A name with more lives than fit in this is left for readers to work out.
 const MOST_TEXT_BYTES: usize = 1 << 20;
 
@@ -68,16 +73,22 @@ impl Keeper {
     /// For a store that is being recorded into: one thread, and rounds short enough for a finding to be prompt.
     /// Only this sort of keeper announces [transitions](Reader::transitions).
     pub fn beside_a_collector(store: Store, judge: Arc<dyn Judge>) -> Result<Keeper> {
-        Ok(Keeper { threads: 1, is_growing: true, ..Keeper::on_every_core(store, judge)? })
+        Keeper::new(store, judge, 1, true)
     }
 
     /// For a store that stands still.
     pub fn on_every_core(store: Store, judge: Arc<dyn Judge>) -> Result<Keeper> {
+        let threads = std::thread::available_parallelism().map_or(1, usize::from);
+        let keeper = Keeper::new(store, judge, threads, false)?;
+        keeper.reader.cache().make_room();
+        Ok(keeper)
+    }
+
+    fn new(store: Store, judge: Arc<dyn Judge>, threads: usize, is_growing: bool) -> Result<Keeper> {
         let reader = Reader::open(store.path())?;
         // Servers and alerts pass on what is kept, and may not show what an earlier release failed to redact.
         reader.redact_reads();
-        let threads = std::thread::available_parallelism().map_or(1, usize::from);
-        Ok(Keeper { store, reader, judge, threads, is_growing: false, rounds: 0 })
+        Ok(Keeper { store, reader, judge, threads, is_growing, rounds: 0 })
     }
 
     pub fn reader(&self) -> &Reader {
@@ -143,11 +154,11 @@ impl Keeper {
         }
         let (now, next) = (self.judge.now(&pinned)?, AtomicUsize::new(0));
         let deadline = Instant::now() + Duration::from_millis(if self.is_growing { 250 } else { 2_000 });
+        let at_once = if self.is_growing { NAMES_AT_ONCE_WHILE_GROWING } else { NAMES_AT_ONCE };
         let work = || {
-            let (history, mut judged): (Arc<dyn History>, _) =
-                (Arc::new(Recall::new(pinned.clone())), Vec::new());
-            while let Some(names) = chosen.chunks(NAMES_AT_ONCE).nth(next.fetch_add(1, Relaxed)) {
-                judged.extend(self.judge_some(&pinned, &history, names, now)?);
+            let mut judged = Vec::new();
+            while let Some(names) = chosen.chunks(at_once).nth(next.fetch_add(1, Relaxed)) {
+                judged.extend(self.judge_some(&pinned, names, now)?);
                 if Instant::now() > deadline {
                     break;
                 }
@@ -191,7 +202,7 @@ impl Keeper {
             format!("{select} n.urgency NOT NULL ORDER BY n.urgency {order}, n.position {order} LIMIT ?");
         let stale = db.all(&sql, &values![most], read)?;
         let (mut due, mut stale, mut chosen) =
-            (due.chunks(NAMES_AT_ONCE), stale.chunks(NAMES_AT_ONCE), Vec::new());
+            (due.chunks(NAMES_IN_A_TURN), stale.chunks(NAMES_IN_A_TURN), Vec::new());
         while due.len() + stale.len() > 0 {
             chosen.extend(due.next().into_iter().chain(stale.next()).flatten().cloned());
         }
@@ -209,21 +220,15 @@ impl Keeper {
         }
     }
 
-    fn judge_some(
-        &self,
-        pinned: &Reader,
-        history: &Arc<dyn History>,
-        names: &[(i64, ObjectKey)],
-        now: Time,
-    ) -> Result<Vec<Judged>> {
+    fn judge_some(&self, pinned: &Reader, names: &[(i64, ObjectKey)], now: Time) -> Result<Vec<Judged>> {
         let keys: Vec<ObjectKey> = names.iter().map(|(_, key)| key.clone()).collect();
-        let mut judged = Vec::new();
-        for ((id, key), judgement) in names.iter().zip(self.judgements(history, &keys)?) {
+        let (history, mut judged) = (Arc::new(Glimpses::new(pinned.clone())), Vec::new());
+        for ((id, key), judgement) in names.iter().zip(self.judgements(&(history.clone() as _), &keys)?) {
             let is_forgotten =
                 judgement.lives.is_empty() && pinned.read(|db, _| saving::is_forgotten(db, *id))?;
             let topics = match is_forgotten {
                 true => Topics::new(),
-                false => topics::listened(key, &judgement, &**history, now, self.judge.reach())?,
+                false => listened(key, &judgement, &history, now, self.judge.reach())?,
             };
             judged.push(Judged {
                 id: *id,

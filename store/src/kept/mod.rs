@@ -7,11 +7,13 @@
 //! The [`Keeper`] saves each review and works the stale names off. A reader makes the same review of whatever has
 //! come since, and saves nothing.
 
+mod glimpses;
 mod head;
 mod keeper;
+mod listening;
 mod pages;
 mod reading;
-mod recall;
+
 mod review;
 mod saving;
 mod topics;
@@ -28,7 +30,7 @@ use crate::error::{Error, Result};
 
 /// Raise this with any change to the tables or to how topics are hashed.
 const LAYOUT: i64 = 1;
-const LEVEL: i32 = 3;
+const LEVEL: i32 = 7;
 
 fn damaged<E>(_: E) -> Error {
     Error::Damaged("a kept verdict cannot be read".into())

@@ -7,7 +7,7 @@ use super::{compressed, damaged, packed, unpacked};
 use crate::db::{Db, single, values};
 use crate::error::Result;
 
-const NAMES_IN_A_PAGE: i64 = 64;
+const NAMES_IN_A_PAGE: i64 = 128;
 
 pub fn page_of(name: i64) -> i64 {
     name / NAMES_IN_A_PAGE

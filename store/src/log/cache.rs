@@ -18,21 +18,16 @@ use crate::error::{Error, Result};
 const BLOCK_BYTES: usize = 8 << 20;
 /// More than the largest block, because a scan in order of time goes round all of a block's frames.
 const FRAME_BYTES: usize = 24 << 20;
-const REDACTED_BYTES: usize = 8 << 20;
+const RECORD_BYTES: usize = 16 << 20;
 
-/// The replies of the `deletecollection`s that are kept decoded. The latest is kept whatever its size.
+/// A `deletecollection` is read again for each object that it removed, and its reply holds them all. So those
+/// have room of their own, where the latest stays whatever its size.
 const SWEEP_BYTES: usize = 16 << 20;
 
-/// A `deletecollection` is read again for each object that it removed, and its reply holds them all.
-struct Sweep {
-    request: Request,
-    victims: OnceLock<Vec<Revision>>,
-}
-
-impl Sweep {
-    fn bytes(&self) -> usize {
-        1_000 + self.request.response_body.as_ref().map_or(0, |body| body.text().len())
-    }
+struct Decoded {
+    record: Record,
+    /// What its reply shows.
+    observations: OnceLock<Vec<Revision>>,
 }
 
 /// A block's first and last records, and the number of one of its frames.
@@ -45,17 +40,17 @@ struct Held {
     blocks: BTreeMap<u64, Arc<Stored>>,
     block_bytes: usize,
     frames: Weighed<FrameKey, Arc<Frame>>,
-    /// Redacting costs more than decoding, and neighbouring verdicts read the same records.
-    redacted: Weighed<u64, Record>,
-    sweeps: Weighed<u64, Arc<Sweep>>,
+    /// As they are shown. A verdict reads a record several times, and its neighbours read many of the same.
+    records: Weighed<u64, Arc<Decoded>>,
+    sweeps: Weighed<u64, Arc<Decoded>>,
 }
 
 impl Default for Cache {
     fn default() -> Cache {
-        let (frames, redacted) = (Weighed::new(FRAME_BYTES), Weighed::new(REDACTED_BYTES));
+        let (frames, records) = (Weighed::new(FRAME_BYTES), Weighed::new(RECORD_BYTES));
         let sweeps = Weighed::new(SWEEP_BYTES);
         Cache(
-            Mutex::new(Held { blocks: BTreeMap::new(), block_bytes: 0, frames, redacted, sweeps }),
+            Mutex::new(Held { blocks: BTreeMap::new(), block_bytes: 0, frames, records, sweeps }),
             OnceLock::new(),
         )
     }
@@ -69,39 +64,37 @@ impl Cache {
 
     pub fn redact(&self) {
         self.1.get_or_init(Redactor::keyless);
-        self.0.lock().sweeps = Weighed::new(SWEEP_BYTES);
+        let mut held = self.0.lock();
+        (held.records, held.sweeps) = (Weighed::new(RECORD_BYTES), Weighed::new(SWEEP_BYTES));
+    }
+
+    /// For work that goes through the whole log with no recording beside it.
+    pub fn make_room(&self) {
+        let mut held = self.0.lock();
+        (held.frames, held.records) = (Weighed::new(FRAME_BYTES * 2), Weighed::new(RECORD_BYTES * 2));
     }
 
     pub fn record(&self, db: &mut Db, seq: u64) -> Result<Record> {
-        if let Some(sweep) = self.sweep(seq) {
-            return Ok(sweep.request.clone().into());
-        }
-        let record = self.as_shown(db, seq)?;
-        if let Record::Request(request) = &record
-            && request.verb == "deletecollection"
-            && request.response_body.is_some()
-        {
-            let sweep = Sweep { request: (**request).clone(), victims: OnceLock::new() };
-            let bytes = sweep.bytes();
-            self.0.lock().sweeps.put(seq, Arc::new(sweep), bytes);
-        }
-        Ok(record)
-    }
-
-    fn sweep(&self, seq: u64) -> Option<Arc<Sweep>> {
-        self.0.lock().sweeps.get(&seq)
+        Ok(self.as_shown(db, seq)?.record.clone())
     }
 
     /// Redacted, if this cache is to do that.
-    fn as_shown(&self, db: &mut Db, seq: u64) -> Result<Record> {
-        let Some(redactor) = self.1.get() else { return self.unredacted(db, seq) };
-        if let Some(record) = self.0.lock().redacted.get(&seq) {
-            return Ok(record);
+    fn as_shown(&self, db: &mut Db, seq: u64) -> Result<Arc<Decoded>> {
+        let mut held = self.0.lock();
+        if let Some(decoded) = held.records.get(&seq).or_else(|| held.sweeps.get(&seq)) {
+            return Ok(decoded);
         }
+        drop(held);
         let (mut record, bytes) = self.decoded(db, seq)?;
-        redactor.record(&mut record);
-        self.0.lock().redacted.put(seq, record.clone(), bytes + size_of::<Request>());
-        Ok(record)
+        if let Some(redactor) = self.1.get() {
+            redactor.record(&mut record);
+        }
+        let is_sweep = matches!(&record, Record::Request(it) if it.verb == "deletecollection");
+        let (decoded, mut held) =
+            (Arc::new(Decoded { record, observations: OnceLock::new() }), self.0.lock());
+        let room = if is_sweep { &mut held.sweeps } else { &mut held.records };
+        room.put(seq, decoded.clone(), bytes + size_of::<Request>() + size_of::<Revision>());
+        Ok(decoded)
     }
 
     /// As it was stored, for what shows no text of it.
@@ -119,19 +112,15 @@ impl Cache {
 
     /// Part 0 is a revision that was logged itself; later parts are what a request's reply shows.
     pub fn revision(&self, db: &mut Db, seq: u64, part: usize) -> Result<Revision> {
-        match (self.record(db, seq)?, part) {
-            (Record::Revision(revision), 0) => Ok(*revision),
+        let decoded = self.as_shown(db, seq)?;
+        let revision = match (&decoded.record, part) {
+            (Record::Revision(revision), 0) => Some(&**revision),
             (Record::Request(request), 1..) => {
-                let shown = match self.sweep(seq) {
-                    Some(sweep) => {
-                        sweep.victims.get_or_init(|| request.observations()).get(part - 1).cloned()
-                    }
-                    None => request.observations().into_iter().nth(part - 1),
-                };
-                shown.ok_or_else(|| misindexed(seq))
+                decoded.observations.get_or_init(|| request.observations()).get(part - 1)
             }
-            _ => Err(misindexed(seq)),
-        }
+            _ => None,
+        };
+        revision.cloned().ok_or_else(|| misindexed(seq))
     }
 
     pub fn request(&self, db: &mut Db, seq: u64) -> Result<Request> {

@@ -16,7 +16,6 @@ pub use cache::Cache;
 pub use chain::{Hash, Head, digest};
 pub use frame::{Line, MAX_RECORD_BYTES};
 use kinquest_model::{Span, Time};
-pub use weighed::Weighed;
 
 use crate::db::{Db, Row, values};
 use crate::error::{Error, Result};

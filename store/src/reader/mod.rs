@@ -84,6 +84,10 @@ impl Reader {
         self.0.cache.redact();
     }
 
+    pub(crate) fn cache(&self) -> &Cache {
+        &self.0.cache
+    }
+
     /// Tells this store's log from any other. A backup has the same one.
     pub fn id(&self) -> Result<String> {
         Ok(self.read(|db, _| db.first("SELECT store FROM head", &[], single))?.unwrap_or_default())

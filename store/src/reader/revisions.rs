@@ -32,6 +32,24 @@ impl Merged {
     }
 }
 
+/// Picks each revision that changes the shape, the latest state, and the deletion. SQLite's windows would cost
+/// more to set up than most lives do to read.
+#[derive(Default)]
+struct Turns {
+    found: Vec<Merged>,
+    shape: Option<i64>,
+    /// The last that was found is no turn, only the latest so far.
+    is_provisional: bool,
+}
+
+impl Turns {
+    fn meet(&mut self, (merged, shape, position): (Merged, i64, i64)) {
+        self.found.pop_if(|_| self.is_provisional && position != -1);
+        self.found.push(merged);
+        self.is_provisional = self.shape.replace(shape) == Some(shape);
+    }
+}
+
 pub fn revisions(db: &mut Db, cache: &Cache, uid: &str, pick: Pick) -> Result<Vec<Revision>> {
     picked(db, uid, pick)?.iter().map(|merged| merged.load(db, cache)).collect()
 }
@@ -44,25 +62,31 @@ pub fn picked(db: &mut Db, uid: &str, pick: Pick) -> Result<Vec<Merged>> {
     let columns = Merged::COLUMNS;
     let select = format!("SELECT {columns} FROM merged m WHERE m.life = {life}");
     // Positions are unsigned, so those that SQLite takes for negative come last.
-    let (forwards, backwards) =
-        ("ORDER BY position < 0, position", "ORDER BY position < 0 DESC, position DESC");
     match pick {
         Pick::Turns => {
             let sql = format!(
-                "SELECT {columns} FROM (
-                     SELECT *, lag(shape) OVER w AS before, lead(position) OVER w AS after
-                     FROM merged WHERE life = {life} WINDOW w AS ({forwards})
-                 ) m WHERE shape IS NOT before OR coalesce(after, -1) = -1 {forwards}"
+                "SELECT {columns}, shape, position FROM merged m WHERE life = {life} ORDER BY position"
             );
-            db.all(&sql, &values![uid], Merged::read)
+            let (mut turns, mut last) = (Turns::default(), Vec::new());
+            db.each(&sql, &values![uid], |row| {
+                match (Merged::read(row)?, row.take()?, row.take::<i64>()?) {
+                    row @ (.., ..0) => last.push(row),
+                    row => turns.meet(row),
+                }
+                Ok(())
+            })?;
+            last.into_iter().for_each(|row| turns.meet(row));
+            Ok(turns.found)
         }
         Pick::At(time) => {
             let sql =
                 format!("{select} AND m.position <> -1 AND m.time <= ?2 ORDER BY m.position DESC LIMIT 1");
             match db.all(&sql, &values![uid, time], Merged::read)? {
-                none if none.is_empty() => {
-                    db.all(&format!("{select} {forwards} LIMIT 1"), &values![uid], Merged::read)
-                }
+                none if none.is_empty() => db.all(
+                    &format!("{select} ORDER BY position < 0, position LIMIT 1"),
+                    &values![uid],
+                    Merged::read,
+                ),
                 found => Ok(found),
             }
         }
@@ -76,8 +100,14 @@ pub fn picked(db: &mut Db, uid: &str, pick: Pick) -> Result<Vec<Merged>> {
             Ok(latest)
         }
         Pick::Within { span: Span { from, to }, limit } => {
-            let sql = format!("{select} AND m.time BETWEEN ?2 AND ?3 {backwards} LIMIT ?4");
-            let mut latest = db.all(&sql, &values![uid, from, to, limit], Merged::read)?;
+            // Each half is read along the index, which can stop at the limit.
+            let mut latest = Vec::new();
+            for half in ["< 0", ">= 0"] {
+                let sql = format!(
+                    "{select} AND position {half} AND m.time BETWEEN ?2 AND ?3 ORDER BY position DESC LIMIT ?4"
+                );
+                latest.extend(db.all(&sql, &values![uid, from, to, limit - latest.len()], Merged::read)?);
+            }
             latest.reverse();
             Ok(latest)
         }
