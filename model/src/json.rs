@@ -9,7 +9,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use crate::outline::Outline;
+use crate::outline::{Items, Outline};
 
 /// Valid JSON on one line, kept byte for byte and cheap to clone.
 #[derive(Clone)]
@@ -18,6 +18,7 @@ pub struct Json(Arc<Document>);
 struct Document {
     text: Text,
     outline: OnceLock<Outline>,
+    items: OnceLock<Option<Box<Items>>>,
 }
 
 enum Text {
@@ -43,7 +44,7 @@ impl Json {
     }
 
     fn new(text: Text) -> Json {
-        Json(Arc::new(Document { text, outline: OnceLock::new() }))
+        Json(Arc::new(Document { text, outline: OnceLock::new(), items: OnceLock::new() }))
     }
 
     pub fn text(&self) -> &str {
@@ -62,6 +63,12 @@ impl Json {
     /// The text of one of the top-level fields that an outline notes.
     pub(crate) fn field(&self, name: &str) -> Option<&str> {
         self.text().get(self.outline().field(name)?)
+    }
+
+    /// `None` unless it is a list; and then the item with this UID, if there is one. A list is scanned only once.
+    pub fn item(&self, uid: &str) -> Option<Option<&str>> {
+        let items = self.0.items.get_or_init(|| Items::of(self.text()).map(Box::new)).as_ref()?;
+        Some(items.place(uid).and_then(|place| self.text().get(place)))
     }
 
     fn outline(&self) -> &Outline {

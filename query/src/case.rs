@@ -72,12 +72,12 @@ impl Case {
         let inference = Rc::new(layer!(Inference { lives, ties, remarks }));
         let deletions = Rc::new(layer!(Deletions(join, inference)));
         let authors = Rc::new(layer!(Authors(catalogue, record, creations, deletions)));
-        let edits = Rc::new(layer!(Edits { record, creations, authors }));
+        let edits = Rc::new(layer!(Edits(record, creations, authors)));
         let handlers = Rc::new(layer!(Handlers(catalogue, lives, rbac, edits)));
         let trackers = Rc::new(layer!(Trackers { catalogue, record, lives }));
         let motives = Rc::new(layer!(Motives { lives, ties, edits, trackers }));
         let cascades = Rc::new(layer!(Cascades(ties, mentions, deletions, handlers, trackers)));
-        let platform = Rc::new(layer!(Platform { lives, ties, inference, deletions, motives }));
+        let platform = Rc::new(layer!(Platform(lives, ties, inference, deletions, motives)));
 
         let operators =
             Rc::new(layer!(OperatorWaits(catalogue, ties, mentions, remarks, askings, deletions, handlers)));

@@ -18,8 +18,9 @@ use crate::answers::roots::{Root, RootedDeletion, rooted_deletion, roots};
 use crate::catalogue::Catalogue;
 use crate::inquiry::Inquiry;
 use crate::record::Lookups;
+use crate::sitting;
 
-/// Keeps nothing between questions. Each is answered at the log position at which it was asked.
+/// Keeps nothing between questions, outside a [`Sitting`](crate::Sitting). Each is answered at the log position at which it was asked.
 #[derive(Clone)]
 pub struct Investigator {
     history: Arc<dyn History>,
@@ -79,7 +80,7 @@ impl Investigator {
                 )
             })?;
         let lookups = Lookups::new(pin(&self.history, 1)?, at.unwrap_or(Time::MAX));
-        let inquiry = Inquiry::new(lookups, self.catalogue.clone(), stall_after);
+        let inquiry = sitting::resume(Inquiry::new(lookups, self.catalogue.clone(), stall_after));
         let answer = answer(&inquiry).map_err(|error| match error.kind {
             ErrorKind::NotFound => {
                 inquiry.lookups.caveats().into_iter().fold(error, |error, gap| error.hint(gap.reason))

@@ -7,6 +7,7 @@
 mod answers;
 mod attribution;
 mod case;
+mod cases;
 pub mod catalogue;
 pub mod fields;
 pub mod footprint;
@@ -23,6 +24,8 @@ mod recovery;
 pub mod rows;
 mod rules;
 mod selector;
+mod sitting;
+mod trail;
 mod waits;
 
 pub use answers::roots::{Root, RootedDeletion, check_choice_of_rules};
@@ -31,3 +34,4 @@ pub use investigator::Investigator;
 pub use kept::Assessor;
 pub use recovery::withhold;
 pub use selector::Selector;
+pub use sitting::Sitting;

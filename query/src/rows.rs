@@ -67,7 +67,7 @@ impl Investigator {
             visit,
             each,
             |key, kept| Ok(vec![kept.object_row(key)]),
-            |_, _, life| vec![object_row(life)],
+            |_, case, life| vec![object_row(case, life)],
         )
     }
 
@@ -215,7 +215,6 @@ impl Investigator {
                 return Ok(());
             }
             let case = inquiry.case();
-            inquiry.forget();
             let mut stops = case.walk.stops(filter);
             loop {
                 let round: Vec<_> = stops.by_ref().take(STRETCH * threads).collect();
@@ -228,7 +227,9 @@ impl Investigator {
                         others.into_iter().map(|it| it.join().unwrap_or_else(|panic| resume_unwind(panic)));
                     [own].into_iter().chain(others).collect::<Result<Vec<_>, _>>()
                 })?;
-                inquiry.forget();
+                if round.len() >= STRETCH {
+                    inquiry.forget();
+                }
                 if found.into_iter().flatten().try_for_each(&mut each).is_break() {
                     return Ok(());
                 }

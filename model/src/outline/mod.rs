@@ -1,9 +1,12 @@
 //! One scan of an object, which spares those who read its metadata or one field a scan of their own.
 
 mod extent;
+mod items;
 
 use std::borrow::Cow;
 use std::ops::Range;
+
+pub(crate) use items::Items;
 
 /// The fields whose places are noted.
 const FIELDS: [&str; 6] = ["spec", "status", "subjects", "roleRef", "involvedObject", "regarding"];

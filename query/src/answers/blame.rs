@@ -84,6 +84,7 @@ impl Asked<'_> {
             if trails.is_empty() {
                 return ControlFlow::Break(());
             }
+            let (before, after) = (&*before.whole(), &*after.whole());
             let set = if after.is_null() { Vec::new() } else { trails.step_back(before, after) };
             if !set.is_empty() {
                 let credits = Credits::new(&case.record, made, [before, after], maker.as_ref());
@@ -121,7 +122,7 @@ impl Asked<'_> {
         let mut fields: Vec<BlamedField> = match &unread {
             _ if is_full => Vec::new(),
             Some(step) if step.after.is_null() => standing(FieldBasis::Unread, revision, state),
-            Some(step) => standing(FieldBasis::Unread, &step.revision, &step.after),
+            Some(step) => standing(FieldBasis::Unread, &step.revision, &step.after.whole()),
             None if found.is_empty() => standing(FieldBasis::BeforeRecord, revision, state),
             None => Vec::new(),
         };

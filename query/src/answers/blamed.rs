@@ -21,17 +21,18 @@ pub fn credited<T>(
     pattern: &Pattern,
     mut take: impl FnMut(&Credits, &Leaf) -> T,
 ) -> Vec<T> {
+    let (before, after) = (step.before.whole(), step.after.whole());
     // Dropping the last finalizer shows only as the object's disappearance.
     let released = (step.revision.change == Change::Deleted).then(|| {
-        let mut last = Value::clone(&step.before);
+        let mut last = Value::clone(&before);
         last.pointer_mut("/metadata/finalizers").map(Value::take);
         last
     });
-    let after = released.as_ref().unwrap_or(&step.after);
-    let mut picked = leaves(&step.before, after);
+    let after = released.as_ref().unwrap_or(&after);
+    let mut picked = leaves(&before, after);
     picked.retain(|leaf| pattern.picks(leaf));
     let credits = OnceCell::new();
-    let read = || Credits::new(&case.record, &step.revision, [&step.before, after], step.maker.as_ref());
+    let read = || Credits::new(&case.record, &step.revision, [&before, after], step.maker.as_ref());
     picked.iter().map(|leaf| take(credits.get_or_init(read), leaf)).collect()
 }
 

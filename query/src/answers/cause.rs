@@ -27,7 +27,7 @@ fn explains_a_wait(rule: &Rule) -> bool {
 }
 
 /// Why a life hangs or hung. `why` and `stuck` both ask here.
-pub fn of_stall(examiner: &Examiner<'_>, case: &Case, life: &Rc<Life>) -> Option<RootCause> {
+pub fn of_stall(examiner: &Examiner, case: &Case, life: &Rc<Life>) -> Option<RootCause> {
     let stall = case.stalls.of(life)?;
     stall.moments().into_iter().find_map(|at| {
         let chain = Chain::of(&case.waits, life, at);
@@ -77,7 +77,7 @@ fn waited_for(wait: &Wait) -> Statement {
 }
 
 /// A handler that missed its wake-up is explained by whatever was wrong with the last thing that it waited for.
-fn behind_idleness(examiner: &Examiner<'_>, case: &Case, idle: RootCause) -> RootCause {
+fn behind_idleness(examiner: &Examiner, case: &Case, idle: RootCause) -> RootCause {
     let named =
         idle.diagnosis.draft.objects.iter().skip(1).filter(|_| idle.diagnosis.rule.role == Role::LastResort);
     let gone = named.filter_map(|it| case.lives.life(it.uid.as_ref()?)).filter(|it| it.gone.is_some());
@@ -96,7 +96,7 @@ fn behind_idleness(examiner: &Examiner<'_>, case: &Case, idle: RootCause) -> Roo
 }
 
 /// Why a life was deleted: the earliest deletion of its cascade that a rule explains.
-pub fn of_deletion(examiner: &Examiner<'_>, case: &Case, life: &Rc<Life>) -> Option<RootCause> {
+pub fn of_deletion(examiner: &Examiner, case: &Case, life: &Rc<Life>) -> Option<RootCause> {
     let cascade = case.cascades.of(life);
     let explained = cascade.iter().enumerate().flat_map(|(position, member)| {
         examiner.examine(member, |rule| rule.role == Role::Deletion).into_iter().map(move |it| (position, it))

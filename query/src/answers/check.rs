@@ -13,7 +13,7 @@ use super::{notes, ranking, scope};
 use crate::case::Case;
 use crate::inquiry::Inquiry;
 use crate::lives::{Life, STRETCH};
-use crate::rules::{Diagnosis, Examiner, RULES};
+use crate::rules::Diagnosis;
 
 /// Beyond this, the least severe are dropped.
 pub const MAX_FINDINGS: usize = 20_000;
@@ -28,7 +28,7 @@ pub fn check(inquiry: &Inquiry, question: &SurveyQuestion) -> Result<Check, Answ
         .read(|history| history.requested_keys(&RequestFilter { failed: Some(true), ..Default::default() }));
     let _ = case.record.lookups.refused.set(refused.into_iter().collect());
 
-    let examiner = Examiner::new(inquiry, RULES);
+    let examiner = &inquiry.examiner;
     let (mut found, mut objects_checked, mut dropped, mut unsettled) = (Vec::new(), 0, 0, 0);
     let (mut followed, mut silenced) = (HashSet::new(), HashSet::new());
     let mut examine = |case: &Case, life: &Rc<Life>| {
@@ -76,7 +76,7 @@ pub fn check(inquiry: &Inquiry, question: &SurveyQuestion) -> Result<Check, Answ
     for (stop, visited) in case.walk.stops(&filter).zip(1..) {
         inquiry.at_stop(&stop, &filter).iter().for_each(|(case, life)| examine(case, life));
         if visited % STRETCH == 0 {
-            examiner.forget();
+            inquiry.forget();
         }
     }
     if let Some(namespace) =
@@ -87,7 +87,7 @@ pub fn check(inquiry: &Inquiry, question: &SurveyQuestion) -> Result<Check, Answ
     }
 
     dropped += cut(&mut found);
-    let (findings, silenced) = (ranking::findings(&found, case.record.clock()), silenced.len() as u64);
+    let (findings, silenced) = (ranking::findings(found, case.record.clock()), silenced.len() as u64);
     let mut notes = notes::of_survey(case, question.namespace.as_deref());
     if unsettled > 0 {
         let are = if unsettled == 1 { say!("is") } else { say!("are") };
@@ -119,9 +119,9 @@ pub fn check(inquiry: &Inquiry, question: &SurveyQuestion) -> Result<Check, Answ
 
 /// What every rule finds when it looks at one life.
 pub fn findings(inquiry: &Inquiry, life: &Rc<Life>) -> Vec<Finding> {
-    let mut found = Examiner::new(inquiry, RULES).examine(life, |_| true);
+    let mut found = inquiry.examiner.examine(life, |_| true);
     ranking::rank(&mut found);
-    ranking::findings(&found, inquiry.about(life).0.record.clock())
+    ranking::findings(found, inquiry.about(life).0.record.clock())
 }
 
 /// Keeps the most severe, and says how many it dropped.

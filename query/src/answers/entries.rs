@@ -9,7 +9,7 @@ use super::folding::{describe_fields, fold_repeats};
 use super::steps::{Step, requests_around, steps};
 use crate::case::Case;
 use crate::lives::{Life, Turn};
-use crate::record::Reading;
+use crate::record::{Reading, SECOND};
 
 pub fn entry(time: Time, kind: EntryKind, object: &Ref, statement: Statement) -> Entry {
     Entry {
@@ -184,6 +184,8 @@ pub fn life_entries(case: &Case, life: &Life, span: Span, limit: usize) -> (Vec<
             let is_held = life.stamped.is_some() || life.disappearance.is_some();
             let (kind, summary) = if is_held {
                 (EntryKind::Stamped, say!("deletion asked for"))
+            } else if let Some(window) = attribution.window.filter(|it| it.length() >= SECOND) {
+                (EntryKind::Deleted, say!("deleted at some time between {} and {}", window.from, window.to))
             } else {
                 (EntryKind::Deleted, say!("deleted"))
             };

@@ -17,7 +17,7 @@ const SNAPSHOT: std::time::Duration = std::time::Duration::from_millis(1);
 /// Whether the record has only lists of the cluster, and nothing in between.
 pub fn is_snapshot(case: &Case) -> bool {
     let has_lists = case.record.has_source(Source::Watch) || case.record.has_source(Source::Dump);
-    has_lists && !case.record.sight().has_watched(SNAPSHOT)
+    has_lists && case.record.sight().extent().is_some() && !case.record.sight().has_watched(SNAPSHOT)
 }
 
 /// What every answer says, such as that an import is unfinished.

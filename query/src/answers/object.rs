@@ -13,6 +13,7 @@ use crate::fields::Pattern;
 use crate::inquiry::Inquiry;
 use crate::lives::change_manager;
 use crate::lives::{Life, family};
+use crate::record::SECOND;
 use crate::record::{MAX_RELATIVES, Reading};
 
 const DEFAULT_CHANGES: u32 = 200;
@@ -34,8 +35,11 @@ pub fn last_state(case: &Case, life: &Life) -> Result<(Revision, Option<String>)
         .pop()
         .filter(|it| it.body.is_some())
         .ok_or_else(|| no_state(life))?;
-    let note = match life.gone_at() {
-        Some(gone) => Some(format!("It went at {gone}; this is its last state.")),
+    let note = match life.gone {
+        Some(gone) if gone.length() >= SECOND => {
+            Some(format!("It had gone by {}; this is its last state.", gone.to))
+        }
+        Some(gone) => Some(format!("It went at {}; this is its last state.", gone.to)),
         None => (revision.time > case.record.lookups.at)
             .then(|| format!("It was first seen at {}, and may have been different before.", revision.time)),
     };

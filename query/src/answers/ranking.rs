@@ -32,22 +32,22 @@ pub fn merge(diagnoses: Vec<Diagnosis>) -> Vec<Diagnosis> {
             .find(|kept| kept.rank == diagnosis.rank && kept.draft.statement == diagnosis.draft.statement)
         {
             None => merged.push(diagnosis),
-            Some(kept) => kept.draft = kept.draft.clone().naming(&diagnosis.draft.objects),
+            Some(kept) => kept.draft = (*kept.draft).clone().naming(&diagnosis.draft.objects).into(),
         }
     }
     merged
 }
 
 /// Marks each stall that another of them explains.
-pub fn findings(diagnoses: &[Diagnosis], clock: Clock) -> Vec<Finding> {
+pub fn findings(diagnoses: Vec<Diagnosis>, clock: Clock) -> Vec<Finding> {
     let causes = diagnoses.iter().filter(|it| it.explains_a_wait() && it.severity == Severity::Error);
-    let explained: HashSet<&Ref> = causes.map(Diagnosis::subject).collect();
-    let finding = |it: &Diagnosis| {
+    let explained: HashSet<Ref> = causes.map(|it| it.subject().clone()).collect();
+    let finding = |it: Diagnosis| {
         let is_stall = it.rule.role == Role::Stall && !it.draft.is_cause;
         Finding {
             symptom: is_stall && it.draft.objects.iter().any(|it| explained.contains(it)),
             ..it.finding(clock)
         }
     };
-    diagnoses.iter().map(finding).collect()
+    diagnoses.into_iter().map(finding).collect()
 }

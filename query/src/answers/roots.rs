@@ -43,7 +43,7 @@ pub fn roots(
     findings: &[(String, Ref)],
     question: &SurveyQuestion,
 ) -> Result<Vec<Root>, AnswerError> {
-    let (sieve, examiner) = (Sieve::new(question)?, Examiner::new(inquiry, RULES));
+    let (sieve, examiner) = (Sieve::new(question)?, &inquiry.examiner);
     Ok(findings.iter().map(|(rule, subject)| root(inquiry, &examiner, &sieve, rule, subject)).collect())
 }
 
@@ -64,7 +64,7 @@ pub fn check_choice_of_rules(question: &SurveyQuestion) -> Result<(), AnswerErro
     Sieve::new(question).map(drop)
 }
 
-fn root(inquiry: &Inquiry, examiner: &Examiner<'_>, sieve: &Sieve<'_>, rule: &str, subject: &Ref) -> Root {
+fn root(inquiry: &Inquiry, examiner: &Examiner, sieve: &Sieve<'_>, rule: &str, subject: &Ref) -> Root {
     let (name, uid) = (subject.target(), subject.uid.as_deref());
     let target = Target { object: Some(&name), namespace: subject.namespace.as_deref(), uid, at: None };
     let resolved = resolve(inquiry, target).ok();
@@ -91,7 +91,7 @@ fn root(inquiry: &Inquiry, examiner: &Examiner<'_>, sieve: &Sieve<'_>, rule: &st
 
 /// All that goes on with an object that hangs comes under the cause of that; of what is over, only its wait does.
 fn behind_wait(
-    examiner: &Examiner<'_>,
+    examiner: &Examiner,
     case: &Case,
     life: &Rc<Life>,
     rule: &str,

@@ -5,7 +5,9 @@ use std::collections::BTreeMap;
 use kinquest_model::answer::{Deletion, Finalizer, State};
 use kinquest_model::{ObjectKey, Owner, Ref, Time};
 
+use crate::case::Case;
 use crate::lives::Life;
+use crate::record::SECOND;
 
 /// The life that a row is about.
 #[derive(Clone, Debug, PartialEq)]
@@ -55,12 +57,13 @@ pub fn subject(life: &Life) -> Subject {
     Subject { key: life.key.clone(), object: life.object.clone(), born: life.born, gone_at: life.gone_at() }
 }
 
-pub fn object_row(life: &Life) -> ObjectRow {
+pub fn object_row(case: &Case, life: &Life) -> ObjectRow {
+    let is_only_bounded = life.stamped.is_none() && life.gone.is_some_and(|gone| gone.length() >= SECOND);
     ObjectRow {
         subject: subject(life),
         state: life.state(),
         created_at: life.is_birth_known.then_some(life.born),
-        deleted_at: life.deleted(),
+        deleted_at: if is_only_bounded { case.deletions.asked_at(life) } else { life.deleted() },
         finalizers: if life.gone.is_some() { Vec::new() } else { life.shape().finalizers.clone() },
         labels: life.shape().labels.clone(),
     }

@@ -90,7 +90,11 @@ pub fn search(inquiry: &Inquiry, question: &SearchQuestion) -> Result<Search, An
 /// The store's own order, so that a page does not depend on how many were asked for.
 fn turned(life: &Life) -> Time {
     let stamp = life.turns.iter().filter_map(|turn| turn.shape.stamped()).min();
-    stamp.or(life.gone_at()).or(life.shape().created).unwrap_or(life.born)
+    // Where only requests show it, its going is bounded by nothing but the end of the record.
+    let gone = life
+        .gone
+        .map(|gone| if life.disappearance.is_none() && life.turns.is_empty() { gone.from } else { gone.to });
+    stamp.or(gone).or(life.shape().created).unwrap_or(life.born)
 }
 
 /// The lives that pass a filter and whose UID begins so, each with its place in the order.

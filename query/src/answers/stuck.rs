@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use kinquest_model::answer::{Covered, Problem, State, Stuck, StuckObject};
 use kinquest_model::question::SurveyQuestion;
-use kinquest_model::{AnswerError, LifeFilter, Ref, Span, Time};
+use kinquest_model::{AnswerError, LifeFilter, ObjectKey, Ref, Span, Time};
 
 use super::cause::RootCause;
 use super::sieve::{Sieve, selector};
@@ -13,11 +13,23 @@ use super::{cause, notes, scope};
 use crate::case::Case;
 use crate::inquiry::Inquiry;
 use crate::lives::Life;
-use crate::rules::{Diagnosis, Examiner, RULES, Role};
+use crate::rules::{Diagnosis, Examiner, Role};
 use crate::waits::Chain;
 
 const MAX_TERMINATING: usize = 20_000;
 const MAX_LISTED: usize = 1_000;
+/// How many are examined before what was remembered is dropped.
+const REMEMBERED: usize = 1_024;
+
+/// The objects that hang for one reason.
+#[derive(Default)]
+struct Group {
+    /// As the first of them has it; `None` where that is not asked for.
+    problem: Option<Problem>,
+    count: u64,
+    /// The first, by their stamps.
+    objects: BTreeMap<((Option<Time>, ObjectKey), u64), StuckObject>,
+}
 
 /// What the objects that hang for one reason have in common.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -33,63 +45,70 @@ pub fn stuck(inquiry: &Inquiry, question: &SurveyQuestion) -> Result<Stuck, Answ
     let (sieve, selector) = (Sieve::new(question)?, selector(question.selector.as_deref())?);
     let mut notes = notes::of_survey(case, question.namespace.as_deref());
     let terminating = Some(Span::new(case.record.now() - case.record.skew_margin(), case.record.lookups.at));
-    let mut lives = case.lives.matching(LifeFilter {
+    let summaries = case.lives.summaries(LifeFilter {
         namespace: question.namespace.clone(),
         terminating,
         limit: Some(MAX_TERMINATING),
         ..Default::default()
     });
-    if lives.len() == MAX_TERMINATING {
+    if summaries.len() == MAX_TERMINATING {
         notes.push(format!(
             "Only the latest {MAX_TERMINATING} terminating objects were examined; narrow it to a namespace."
         ));
     }
-    lives.extend(
-        question.namespace.as_ref().and_then(|name| case.lives.named("namespaces", "", name, Time::MAX)),
-    );
-    // With an audit log alone, what a Namespace or a CRD took with it has no stamp of its own in the store.
-    let contents: Vec<_> = lives
-        .iter()
-        .filter(|it| it.key.namespace.is_empty())
-        .flat_map(|it| case.waits.of(it, it.until).to_vec())
-        .filter(|it| !it.is_for_service)
-        .map(|it| it.on)
-        .collect();
-    lives.extend(contents);
-    let mut seen = HashSet::new();
-    lives.retain(|life| {
-        life.state() == State::Terminating
-            && selector.matches(&life.shape().labels)
-            && seen.insert(life.id.clone())
-    });
-    lives.sort_by_key(|life| (life.stamped, life.key.clone()));
+    let namespace =
+        question.namespace.as_ref().and_then(|name| case.lives.named("namespaces", "", name, Time::MAX));
+    let mut summaries = Vec::from_iter(summaries.iter());
+    summaries.sort_by_key(|it| (it.stamped, &it.key));
 
-    let examiner = Examiner::new(inquiry, RULES);
-    let (mut groups, mut terminating_normally) = (BTreeMap::<Shared, (Problem, bool)>::new(), 0);
-    for life in &lives {
-        let (case, life) = &inquiry.about(life);
-        let Some((diagnosis, root)) = explain(&examiner, case, life) else {
+    let examiner = &inquiry.examiner;
+    let (mut groups, mut terminating_normally) = (BTreeMap::<Shared, Group>::new(), 0);
+    let mut seen = HashSet::new();
+    let mut examine = |life: Rc<Life>| {
+        let is_wanted = life.state() == State::Terminating && selector.matches(&life.shape().labels);
+        if !is_wanted || !seen.insert(life.id.clone()) {
+            return;
+        }
+        let place = (life.stamped, life.key.clone());
+        let (case, life) = &inquiry.about(&life);
+        let Some((diagnosis, root)) = explain(examiner, case, life) else {
             terminating_normally += 1;
-            continue;
+            return;
         };
         let since = life.stamped.unwrap_or(life.until);
-        let (problem, _) = groups.entry(shared(case, &diagnosis)).or_insert_with(|| {
+        let group = groups.entry(shared(case, &diagnosis)).or_default();
+        if group.objects.first_key_value().is_none_or(|((first, _), _)| place < *first) {
             let (cause, root) =
                 (diagnosis.finding(case.record.clock()), root.map(|root| root.cause(case, life)));
             let is_wanted = sieve.selects(diagnosis.rule) && !sieve.silences(case, &diagnosis);
-            (Problem { cause, root, since, count: 0, objects: Vec::new() }, is_wanted)
-        });
-        problem.count += 1;
-        if problem.objects.len() < MAX_LISTED {
-            problem.objects.push(StuckObject {
-                object: life.object.clone(),
-                since,
-                finalizers: life.shape().finalizers.clone(),
-            });
+            group.problem =
+                is_wanted.then_some(Problem { cause, root, since, count: 0, objects: Vec::new() });
         }
+        group.count += 1;
+        let object =
+            StuckObject { object: life.object.clone(), since, finalizers: life.shape().finalizers.clone() };
+        group.objects.insert((place, group.count), object);
+        if group.objects.len() > MAX_LISTED {
+            group.objects.pop_last();
+        }
+    };
+    let listed = summaries.into_iter().zip(1..).filter_map(|(summary, visited)| {
+        if visited % REMEMBERED == 0 {
+            inquiry.forget();
+        }
+        inquiry.case().lives.load(summary)
+    });
+    for life in listed.chain(namespace) {
+        // With an audit log alone, what a Namespace or a CRD took with it has no stamp of its own in the store.
+        let contents = life.key.namespace.is_empty().then(|| inquiry.case().waits.of(&life, life.until));
+        examine(life);
+        let contents = contents.iter().flat_map(|waits| waits.iter()).filter(|it| !it.is_for_service);
+        contents.for_each(|wait| examine(wait.on.clone()));
     }
-    let mut problems: Vec<_> =
-        groups.into_values().filter(|(_, is_wanted)| *is_wanted).map(|(problem, _)| problem).collect();
+    let whole = |Group { problem, count, objects }| {
+        Some(Problem { count, objects: objects.into_values().collect(), ..problem? })
+    };
+    let mut problems: Vec<_> = groups.into_values().filter_map(whole).collect();
     problems.sort_by_key(|problem| (std::cmp::Reverse(problem.count), problem.since));
     let from = problems.iter().map(|problem| problem.since).min().unwrap_or(case.record.now());
     let at = case.record.sight().extent().map(|extent| extent.to);
@@ -108,7 +127,7 @@ pub fn stuck(inquiry: &Inquiry, question: &SurveyQuestion) -> Result<Stuck, Answ
 
 /// The root cause of a life that hangs, or failing that the stall at the end of its wait chain.
 pub(super) fn explain(
-    examiner: &Examiner<'_>,
+    examiner: &Examiner,
     case: &Case,
     life: &Rc<Life>,
 ) -> Option<(Diagnosis, Option<RootCause>)> {

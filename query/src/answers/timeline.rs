@@ -18,6 +18,8 @@ use crate::record::Reading;
 
 const DEFAULT_ENTRIES: u32 = 1_000;
 const MAX_ENTRIES: usize = 50_000;
+/// Of finalizers on one lane. Beyond this, the earliest that are over are left out.
+const MAX_STAYS: usize = 1_000;
 const MAX_OTHER_LIVES: usize = 20;
 
 pub fn timeline(inquiry: &Inquiry, question: &TimelineQuestion) -> Result<Timeline, AnswerError> {
@@ -171,7 +173,14 @@ fn lanes(
             continue;
         }
         let attribution = case.deletions.of(&life);
-        let spans = holds(&life).into_iter().map(|hold| FinalizerSpan {
+        let mut stays = holds(&life);
+        let mut surplus = stays.len().saturating_sub(MAX_STAYS);
+        stays.retain(|stay| {
+            let is_dropped = surplus > 0 && stay.until.is_some();
+            surplus -= usize::from(is_dropped);
+            !is_dropped
+        });
+        let spans = stays.into_iter().map(|hold| FinalizerSpan {
             name: hold.name.to_owned(),
             from: hold.added_at(&life).unwrap_or(life.stamped.unwrap_or(Time::MAX).min(hold.added.time())),
             to: hold.removed.map(|revision| revision.time).or(hold.until),

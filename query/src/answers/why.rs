@@ -21,7 +21,7 @@ use crate::inquiry::Inquiry;
 use crate::lives::{Life, family};
 use crate::record::SECOND;
 use crate::rules::parts::data_fate;
-use crate::rules::{Diagnosis, Examiner, RULES, Role, Rule};
+use crate::rules::{Diagnosis, Examiner, Role, Rule};
 use crate::waits::{Chain, ChainLink};
 
 /// How many relatives and blockers the rules look at.
@@ -31,16 +31,16 @@ const MAX_OTHER_LIVES: usize = 10;
 
 pub fn why(inquiry: &Inquiry, question: &ObjectQuestion) -> Result<Verdict, AnswerError> {
     let Resolved { case, life, note: lives_note } = resolve(inquiry, target!(question))?;
-    let (case, examiner) = (&*case, Examiner::new(inquiry, RULES));
+    let (case, examiner) = (&*case, &inquiry.examiner);
     let at = if life.gone.is_some() { case.record.now().max(life.until) } else { life.until };
     let chain = Chain::of(&case.waits, &life, at);
-    let (mut diagnoses, examined, is_partial) = diagnose(&examiner, case, &life, &chain);
+    let (mut diagnoses, examined, is_partial) = diagnose(examiner, case, &life, &chain);
 
     let stall = case.stalls.of(&life);
     let is_stuck = stall.as_ref().is_some_and(|stall| stall.to.is_none());
-    let root = cause::of_stall(&examiner, case, &life).or_else(|| {
+    let root = cause::of_stall(examiner, case, &life).or_else(|| {
         (!is_stuck)
-            .then(|| cause::of_deletion(&examiner, case, &life).or_else(|| cause::among(&diagnoses, &life)))?
+            .then(|| cause::of_deletion(examiner, case, &life).or_else(|| cause::among(&diagnoses, &life)))?
     });
     if let Some(RootCause { diagnosis, .. }) = &root {
         diagnoses.retain(|it| {
@@ -91,7 +91,7 @@ pub fn why(inquiry: &Inquiry, question: &ObjectQuestion) -> Result<Verdict, Answ
         finalizers: finalizers(case, &life),
         blockers: chain.links.iter().map(|link| blocker(case, link, at)).collect(),
         progress: case.stalls.describe_progress(&life).map(|it| case.text(&it)),
-        findings: ranking::findings(&ranking::merge(diagnoses), case.record.clock()),
+        findings: ranking::findings(ranking::merge(diagnoses), case.record.clock()),
         remarks,
         other_lives: others.iter().map(|other| summary(inquiry, other)).collect(),
         notes,
@@ -158,7 +158,7 @@ fn headline(case: &Case, life: &Life) -> Statement {
 
 /// What the rules find of a life, its blockers and its family; the lives examined; and whether some were left out.
 fn diagnose(
-    examiner: &Examiner<'_>,
+    examiner: &Examiner,
     case: &Case,
     life: &Rc<Life>,
     chain: &Chain,

@@ -99,6 +99,15 @@ impl Authors {
             around.extend(turns.filter(|it| places.contains(&it.position())).cloned());
             around.sort_by_key(Revision::position);
             around.dedup_by_key(|it| it.position());
+            // A reply that shows this revision leaves nothing for the order of its neighbours to settle.
+            let before = around.iter().rfind(|it| it.position() < position).cloned();
+            let alone =
+                before.and_then(|before| self.steps(life, Some(before), vec![revision.clone()]).pop());
+            let is_shown =
+                |step: &Step| step.maker.as_ref().is_some_and(|it| Write::of(it).left == Some(position));
+            if let Some(step) = alone.filter(|step| !step.is_gone() && is_shown(step)) {
+                return step.author().cloned();
+            }
             let first = &around[0];
             let stored = self.record.revisions(&life.id, Pick::At(first.time.shifted(-1)));
             let earlier = stored.iter().chain(life.turns.iter().map(|turn| &turn.revision));

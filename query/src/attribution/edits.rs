@@ -1,5 +1,6 @@
 //! What was changed in an object, and by whom, for the rules that look for the write behind a symptom.
 
+use std::cell::LazyCell;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
@@ -10,7 +11,8 @@ use serde_json::{Value, json};
 
 use super::authors::Authors;
 use crate::fields;
-use crate::lives::{Creations, Life, change_manager, cite, has_any};
+use crate::lives::{Creations, Life, LifeId, change_manager, cite, has_any};
+use crate::memo::Memo;
 use crate::record::{Chronicle, Reading};
 
 /// How many revisions are searched for the write that set a field.
@@ -19,7 +21,7 @@ pub const MAX_SEARCHED: usize = 200;
 /// What one revision changed, apart from the server's bookkeeping.
 pub struct Alteration {
     pub revision: Revision,
-    pub fields: Vec<FieldChange>,
+    pub fields: Rc<[FieldChange]>,
     pub before: Json,
 }
 
@@ -143,9 +145,15 @@ pub struct Edits {
     pub record: Rc<Chronicle>,
     pub creations: Rc<Creations>,
     pub authors: Rc<Authors>,
+    /// Between two positions.
+    differences: Memo<(LifeId, u64, u64), Rc<[FieldChange]>>,
 }
 
 impl Edits {
+    pub fn new(record: Rc<Chronicle>, creations: Rc<Creations>, authors: Rc<Authors>) -> Edits {
+        Edits { record, creations, authors, differences: Memo::default() }
+    }
+
     /// What the latest `limit` revisions in a span changed, oldest first.
     pub fn within(&self, life: &Life, span: Span, limit: usize) -> Vec<Alteration> {
         let mut revisions = self.record.revisions(&life.id, Pick::Within { span, limit: limit + 1 });
@@ -158,15 +166,17 @@ impl Edits {
         let states: Vec<_> = revisions
             .iter()
             .filter_map(|it| Some((it, it.body.as_ref()?)))
-            .map(|(it, body)| (it, body, parts(body)))
+            .map(|(it, body)| (it, body, LazyCell::new(|| parts(body))))
             .collect();
         let pairs = states
             .iter()
             .zip(states.iter().skip(1))
             .filter(|(_, (revision, ..))| span.contains(revision.time));
-        let alterations = pairs.map(|((_, before, old), (revision, _, new))| Alteration {
+        let alterations = pairs.map(|((earlier, before, old), (revision, _, new))| Alteration {
             revision: (*revision).clone(),
-            fields: fields::changes(&differing(old, new), &differing(new, old)),
+            fields: self.differences.get(&(life.id.clone(), earlier.position(), revision.position()), || {
+                fields::changes(&differing(old, new), &differing(new, old)).into()
+            }),
             before: (*before).clone(),
         });
         alterations.collect()

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use kinquest_model::answer::{Fact, FieldChange};
-use kinquest_model::{Span, say};
+use kinquest_model::{Request, Span, say};
 use serde_json::Value;
 
 use super::edits::{Alteration, Deed, Edits};
@@ -55,29 +55,31 @@ pub fn fights(edits: &Edits, life: &Life, alterations: &[Alteration]) -> Vec<Fig
         // Two that each write a new value every time, as with certificates, take turns.
         let has_home = returns(home) >= REPEATS;
         let side = |restores: bool| {
-            let is_restoring = |position: usize, field: &FieldChange| {
+            let is_restoring = move |position: usize, field: &FieldChange| {
                 if has_home { field.after == *home } else { position.is_multiple_of(2) }
             };
             let own = run
                 .iter()
                 .rev()
                 .enumerate()
-                .filter(|(position, (_, field))| is_restoring(*position, field) == restores);
-            one_program(
-                own.take(REPEATS)
-                    .map(|(_, (alteration, field))| edits.deed(life, alteration, [*field]))
-                    .collect(),
-            )
+                .filter(move |(position, (_, field))| is_restoring(*position, field) == restores);
+            own.take(REPEATS).map(|(_, (alteration, field))| edits.deed(life, alteration, [*field]))
         };
+        if !has_home && path.starts_with("status") {
+            continue;
+        }
+        // Mostly one controller sets a field to and fro, which its latest two writes show.
+        let latest = |restores| side(restores).find_map(|deed| deed.request);
+        if latest(false).zip(latest(true)).is_some_and(|(one, other)| !are_two_programs(&one, &other)) {
+            continue;
+        }
         let Some((changer, restorer)) =
-            (has_home || !path.starts_with("status")).then(|| side(false).zip(side(true))).flatten()
+            one_program(side(false).collect()).zip(one_program(side(true).collect()))
         else {
             continue;
         };
         let are_two = match (&changer.request, &restorer.request) {
-            (Some(one), Some(other)) => {
-                one.username() != other.username() || one.user_agent != other.user_agent
-            }
+            (Some(one), Some(other)) => are_two_programs(one, other),
             (None, None) => changer.manager != restorer.manager,
             _ => false,
         };
@@ -93,6 +95,10 @@ pub fn fights(edits: &Edits, life: &Life, alterations: &[Alteration]) -> Vec<Fig
         }
     }
     found
+}
+
+fn are_two_programs(one: &Request, other: &Request) -> bool {
+    one.username() != other.username() || one.user_agent != other.user_agent
 }
 
 /// The first of these writes that names its writer, if all that do name the same controller.

@@ -19,6 +19,7 @@ mod ownership;
 mod payload;
 mod platform;
 mod rbac;
+mod state;
 mod steps;
 mod telling;
 mod tracking;

@@ -12,7 +12,8 @@ use super::edits::fewer_replicas;
 use super::infer::{Inference, disruption};
 use super::motives::{Hop, Motive, Motives};
 use super::telling::{deletion_deed, when_deleted};
-use crate::lives::{Life, Lives, Ties};
+use crate::lives::{Life, LifeId, Lives, Ties};
+use crate::memo::Memo;
 use crate::record::{Reading, SECOND, USUAL_DELIVERY};
 
 const REVISIONS: usize = 30;
@@ -25,11 +26,26 @@ pub struct Platform {
     pub inference: Rc<Inference>,
     pub deletions: Rc<Deletions>,
     pub motives: Rc<Motives>,
+    found: Memo<LifeId, Option<Motive>>,
 }
 
 impl Platform {
+    pub fn new(
+        lives: Rc<Lives>,
+        ties: Rc<Ties>,
+        inference: Rc<Inference>,
+        deletions: Rc<Deletions>,
+        motives: Rc<Motives>,
+    ) -> Platform {
+        Platform { lives, ties, inference, deletions, motives, found: Memo::default() }
+    }
+
     /// `None` unless the platform deleted the object, for a reason of its own.
     pub fn motive(&self, life: &Life) -> Option<Motive> {
+        self.found.get(&life.id, || self.find(life))
+    }
+
+    fn find(&self, life: &Life) -> Option<Motive> {
         let attribution = self.deletions.of(life).filter(|it| !it.is_cascade())?;
         let at = attribution.at;
         let disruption = disruption(life);

@@ -4,16 +4,17 @@ use std::rc::Rc;
 
 use kinquest_model::answer::FieldChange;
 use kinquest_model::{Change, Json, Request, Revision, Shape, Source, Time};
-use serde_json::{Value, json};
+use serde_json::json;
 
+use super::state::State;
 use crate::lives::could_have_written;
 
 pub struct Step {
     pub revision: Revision,
     /// The position and time of the revision before it.
     pub previous: Option<(u64, Time)>,
-    pub before: Rc<Value>,
-    pub after: Rc<Value>,
+    pub before: State,
+    pub after: State,
     pub fields: Vec<FieldChange>,
     pub maker: Option<Rc<Request>>,
     /// States in between may be missing, so it may also show what others changed.
@@ -28,6 +29,7 @@ pub struct Step {
 pub fn steps_from(previous: Option<Revision>, revisions: Vec<Revision>) -> Vec<Step> {
     let value = |revision: &Revision| Rc::new(revision.body.as_ref().map(Json::value).unwrap_or_default());
     let mut before = previous.as_ref().map(value).unwrap_or_default();
+    let mut state = State::new(&before, previous.as_ref().and_then(|it| it.body.as_ref()));
     let mut old = previous.as_ref().and_then(Revision::shape);
     let mut previous = previous.map(|it| (it.position(), it.time));
     let lacking = |from: &Option<Shape>, other: &Option<Shape>| -> Vec<String> {
@@ -51,17 +53,17 @@ pub fn steps_from(previous: Option<Revision>, revisions: Vec<Revision>) -> Vec<S
         };
         let step = Step {
             previous: previous.replace((revision.position(), revision.time)),
-            before: std::mem::replace(&mut before, after.clone()),
+            before: std::mem::replace(&mut state, State::new(&after, revision.body.as_ref())),
             is_stamp: has_stamp(&new) && old.is_some() && !has_stamp(&old),
             added: lacking(&new, &old),
             removed: lacking(&old, &new),
             maker: None,
             is_mixed: false,
             revision,
-            after,
+            after: state.clone(),
             fields,
         };
-        old = new;
+        (before, old) = (after, new);
         step
     };
     revisions.into_iter().map(step).collect()

@@ -4,7 +4,7 @@ mod leaves;
 mod pattern;
 mod trails;
 
-use std::collections::HashSet;
+use ahash::{HashMap, HashSet};
 
 use kinquest_model::answer::FieldChange;
 use kinquest_model::redact;
@@ -102,23 +102,26 @@ impl Changes {
             Value::String(text) => format!("{path}[{key}={text}]"),
             number => format!("{path}[{key}={number}]"),
         };
-        let mut unpaired: Vec<&Value> = new.iter().collect();
-        let mut reordered = false;
+        let mut unpaired: HashMap<_, _> =
+            new.iter().zip(0..).map(|(item, place)| (&item[key], place)).collect();
+        let mut places = Vec::new();
         for item in old {
-            match unpaired.iter().position(|other| other[key] == item[key]) {
-                Some(position) => {
-                    reordered |= position > 0;
-                    self.compare(&item_path(item), Some(item), Some(unpaired.remove(position)));
+            match unpaired.remove(&item[key]) {
+                Some(place) => {
+                    places.push(place);
+                    if *item != new[place] {
+                        self.compare(&item_path(item), Some(item), Some(&new[place]));
+                    }
                 }
                 None => self.note(item_path(item), Some(item), None),
             }
         }
         // Order matters in some lists, such as init containers, so a bare reordering must show.
-        if reordered && unpaired.is_empty() && old.len() == new.len() {
+        if !places.is_sorted() && unpaired.is_empty() && old.len() == new.len() {
             let order = |items: &[Value]| items.iter().map(|item| item[key].clone()).collect::<Value>();
             self.note(format!("{path}[*].{key}"), Some(&order(old)), Some(&order(new)));
         }
-        for item in unpaired {
+        for item in new.iter().filter(|item| unpaired.contains_key(&item[key])) {
             self.note(item_path(item), None, Some(item));
         }
     }
@@ -132,7 +135,7 @@ impl Changes {
 
 /// Whether every item has its own value for this field.
 fn identifies(key: &str, items: &[Value]) -> bool {
-    let mut seen = HashSet::new();
+    let mut seen = HashSet::default();
     items
         .iter()
         .map(|item| &item[key])

@@ -1,7 +1,7 @@
 //! A few records as a history in memory, from which parts can be left out cheaply.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use kinquest_model::{
     Change, Cluster, Coverage, Discovery, History, HistoryError, Inventory, LifeFilter, LifeSummary, Limit,
@@ -15,6 +15,7 @@ pub struct Excerpt {
     entries: Vec<Arc<Entry>>,
     lives: BTreeMap<String, Arc<Life>>,
     lives_by_name: HashMap<String, Vec<Arc<Life>>>,
+    lives_by_link: OnceLock<HashMap<Link, Vec<Arc<Life>>>>,
     requests_by_name: HashMap<String, Vec<Arc<Entry>>>,
 }
 
@@ -97,7 +98,18 @@ impl Excerpt {
             lives_by_name.entry(life.summary.key.name.clone()).or_default().push(life.clone());
             lives.insert(uid.clone(), life);
         }
-        Excerpt { horizon, entries, lives, lives_by_name, requests_by_name }
+        Excerpt { horizon, entries, lives, lives_by_name, lives_by_link: OnceLock::new(), requests_by_name }
+    }
+
+    fn linked(&self, link: &Link) -> &[Arc<Life>] {
+        let index = self.lives_by_link.get_or_init(|| {
+            let mut index: HashMap<_, Vec<_>> = HashMap::new();
+            for life in self.lives.values() {
+                life.links.iter().for_each(|link| index.entry(link.clone()).or_default().push(life.clone()));
+            }
+            index
+        });
+        index.get(link).map_or(&[], Vec::as_slice)
     }
 
     pub fn records(&self) -> impl Iterator<Item = &Record> {
@@ -161,10 +173,11 @@ impl History for Excerpt {
     }
 
     fn lives(&self, filter: &LifeFilter) -> Result<Vec<LifeSummary>, HistoryError> {
-        let mut lives: Vec<&Arc<Life>> = match (&filter.uid, &filter.name) {
-            (Some(uid), _) => self.lives.get(uid).into_iter().collect(),
-            (None, Some(name)) => self.lives_by_name.get(name).into_iter().flatten().collect(),
-            (None, None) => self.lives.values().collect(),
+        let mut lives: Vec<&Arc<Life>> = match (&filter.uid, &filter.name, &filter.link) {
+            (Some(uid), ..) => self.lives.get(uid).into_iter().collect(),
+            (None, Some(name), _) => self.lives_by_name.get(name).into_iter().flatten().collect(),
+            (None, None, Some(link)) => self.linked(link).iter().collect(),
+            (None, None, None) => self.lives.values().collect(),
         };
         lives.retain(|it| {
             filter.link.as_ref().is_none_or(|link| it.links.contains(link)) && filter.admits(&it.summary)

@@ -1,5 +1,6 @@
 //! The investigation as a store's [`Judge`].
 
+use std::cell::Cell;
 use std::collections::BTreeSet;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::rc::Rc;
@@ -9,19 +10,23 @@ use std::time::Duration;
 use kinquest_model::answer::{Clock, ErrorKind};
 use kinquest_model::question::{DEFAULT_STALL_SECONDS, ObjectQuestion};
 use kinquest_model::{
-    AnswerError, Footprint, Found, History, HistoryError, Judge, Judgement, LifeFilter, LifeSummary, Lookup,
-    ObjectKey, Pick, Relay, Revision, Source, Span, Time, Tracer,
+    Footprint, Found, History, HistoryError, Judge, Judgement, LifeFilter, LifeSummary, Lookup, ObjectKey,
+    Pick, Relay, Revision, Source, Span, Time, Tracer,
 };
 
-use super::expiry::{self, Later, Moments};
+use super::expiry::{self, Later, Moments, Turns};
 use super::verdict::KeptLife;
 use crate::answers;
 use crate::catalogue::Catalogue;
 use crate::inquiry::Inquiry;
+use crate::lives::STRETCH;
 use crate::record::{Clocks, Lookups, Sight};
+use crate::trail::{Stretch, Trail};
 
 /// A kept verdict that made more lookups than this is made again after any record.
 const MOST_LOOKUPS: usize = 10_000;
+/// Names share what they work out until it has taken this many steps, which bounds the memory.
+const MOST_REMEMBERED: usize = 50_000;
 const MINUTE_MICROS: i64 = 60_000_000;
 
 #[derive(Clone)]
@@ -31,16 +36,8 @@ pub struct Assessor {
 }
 
 /// Clocks that are compared on a history of their own, so that their samples stay out of a footprint.
-struct Comparison {
-    lookups: Rc<Lookups>,
-    clocks: Rc<Clocks>,
-}
-
-impl Comparison {
-    fn on(history: Arc<dyn History>) -> Comparison {
-        let lookups = Rc::new(Lookups::new(history, Time::MAX));
-        Comparison { clocks: Rc::new(Clocks::new(lookups.clone())), lookups }
-    }
+fn clocks_on(history: Arc<dyn History>) -> Rc<Clocks> {
+    Rc::new(Clocks::new(Rc::new(Lookups::new(history, Time::MAX))))
 }
 
 /// The same coverage, and no records.
@@ -60,6 +57,27 @@ fn unreadable(error: impl ToString) -> HistoryError {
     HistoryError(error.to_string())
 }
 
+/// Fails if any read did.
+fn finished<T>(inquiry: &Inquiry, answer: T) -> Result<T, HistoryError> {
+    inquiry.clocks.lookups.finish(inquiry.lookups.finish(Ok(answer))).map_err(unreadable)
+}
+
+/// Without a footprint.
+fn conclude(inquiry: &Inquiry, filter: &LifeFilter) -> Result<Judgement, HistoryError> {
+    let (mut judgement, mut kept) = (Judgement::default(), Vec::new());
+    for stop in inquiry.case().walk.stops(filter) {
+        let moment = stop.focus().map_or(Time::MAX, |at| at.shifted(-at.micros().rem_euclid(MINUTE_MICROS)));
+        judgement.skews.push((moment, inquiry.clocks.skew_near(moment)));
+        for (case, life) in inquiry.at_stop(&stop, filter) {
+            let (life, conclusion) = KeptLife::of(inquiry, &case, &life, &stop)?;
+            kept.push(life);
+            judgement.lives.push(conclusion);
+        }
+    }
+    judgement.skews.dedup();
+    finished(inquiry, Judgement { text: serde_json::to_string(&kept).map_err(unreadable)?, ..judgement })
+}
+
 impl Assessor {
     /// With the default stall threshold unless one is given.
     pub fn new(catalogue: Catalogue, stall_after: Option<Duration>) -> Assessor {
@@ -67,44 +85,9 @@ impl Assessor {
         Assessor { catalogue: Arc::new(catalogue), stall_after }
     }
 
-    fn ask<T>(
-        &self,
-        history: Arc<dyn History>,
-        comparison: &Comparison,
-        answer: impl FnOnce(&Inquiry) -> Result<T, AnswerError>,
-    ) -> Result<T, HistoryError> {
+    fn inquiry(&self, history: Arc<dyn History>, clocks: &Rc<Clocks>) -> Inquiry {
         let lookups = Rc::new(Lookups::new(history, Time::MAX));
-        let inquiry = Inquiry::with_clocks(
-            lookups,
-            comparison.clocks.clone(),
-            self.catalogue.clone(),
-            self.stall_after,
-        );
-        comparison.lookups.finish(inquiry.lookups.finish(answer(&inquiry))).map_err(unreadable)
-    }
-
-    /// Without a footprint.
-    fn conclude(
-        &self,
-        history: Arc<dyn History>,
-        comparison: &Comparison,
-        filter: &LifeFilter,
-    ) -> Result<Judgement, HistoryError> {
-        self.ask(history, comparison, |inquiry| {
-            let (mut judgement, mut kept) = (Judgement::default(), Vec::new());
-            for stop in inquiry.case().walk.stops(filter) {
-                let moment =
-                    stop.focus().map_or(Time::MAX, |at| at.shifted(-at.micros().rem_euclid(MINUTE_MICROS)));
-                judgement.skews.push((moment, inquiry.clocks.skew_near(moment)));
-                for (case, life) in inquiry.at_stop(&stop, filter) {
-                    let (life, conclusion) = KeptLife::of(inquiry, &case, &life, &stop)?;
-                    kept.push(life);
-                    judgement.lives.push(conclusion);
-                }
-            }
-            judgement.skews.dedup();
-            Ok(Judgement { text: serde_json::to_string(&kept).map_err(unreadable)?, ..judgement })
-        })
+        Inquiry::with_clocks(lookups, clocks.clone(), self.catalogue.clone(), self.stall_after)
     }
 
     /// For a reader, who needs no footprints.
@@ -112,8 +95,14 @@ impl Assessor {
         &self,
         history: &Arc<dyn History>,
     ) -> impl Fn(&ObjectKey) -> Result<String, HistoryError> {
-        let comparison = Comparison::on(history.clone());
-        move |name| Ok(self.conclude(history.clone(), &comparison, &LifeFilter::on(name))?.text)
+        let inquiry = self.inquiry(history.clone(), &clocks_on(history.clone()));
+        let judged = Cell::new(0);
+        move |name| {
+            if judged.replace(judged.get() + 1) % STRETCH == 0 {
+                inquiry.forget();
+            }
+            Ok(conclude(&inquiry, &LifeFilter::on(name))?.text)
+        }
     }
 
     fn explain(
@@ -123,18 +112,14 @@ impl Assessor {
         life: &LifeSummary,
         in_full: bool,
     ) -> Result<String, HistoryError> {
-        let (comparison, uid) = (Comparison::on(clocks), Some(life.uid.clone()));
+        let (inquiry, uid) = (self.inquiry(history, &clocks_on(clocks)), Some(life.uid.clone()));
         if !in_full {
-            return Ok(self
-                .conclude(history, &comparison, &LifeFilter { uid, ..LifeFilter::on(&life.key) })?
-                .text);
+            return Ok(conclude(&inquiry, &LifeFilter { uid, ..LifeFilter::on(&life.key) })?.text);
         }
-        self.ask(history, &comparison, |inquiry| {
-            match answers::why(inquiry, &ObjectQuestion { uid, ..ObjectQuestion::default() }) {
-                Err(error) if error.kind == ErrorKind::Failed => Err(error),
-                verdict => Ok(serde_json::to_string(&verdict.ok()).map_err(unreadable)?),
-            }
-        })
+        match answers::why(&inquiry, &ObjectQuestion { uid, ..ObjectQuestion::default() }) {
+            Err(error) if error.kind == ErrorKind::Failed => Err(unreadable(error)),
+            verdict => finished(&inquiry, serde_json::to_string(&verdict.ok()).map_err(unreadable)?),
+        }
     }
 }
 
@@ -167,25 +152,31 @@ impl Judge for Assessor {
         names: &[ObjectKey],
         is_growing: bool,
     ) -> Result<Vec<Judgement>, HistoryError> {
-        let (comparison, claims) = (Comparison::on(history.clone()), history.coverage()?);
-        let (now, tracer) = (expiry::now(&claims), Tracer::bounded(history.clone(), MOST_LOOKUPS));
-        let later = Arc::new(Later::new(tracer.clone(), claims, self.stall_after));
+        let (trail, clocks, claims) = (Trail::begin(), clocks_on(history.clone()), history.coverage()?);
+        let (now, followed) = (expiry::now(&claims), trail.through(history.clone()));
+        let later = Arc::new(Later::new(followed.clone(), claims, self.stall_after));
+        let (present, later) = (self.inquiry(followed, &clocks), self.inquiry(later, &clocks));
+        let (turns, mut remembered_from) = (Turns::new(history.clone()), 0);
         let judge = |name: &ObjectKey| {
+            if trail.length() - remembered_from > MOST_REMEMBERED {
+                remembered_from = trail.length();
+                [&present, &later].into_iter().for_each(Inquiry::forget);
+            }
             let filter = LifeFilter::on(name);
-            let judgement = self.conclude(tracer.clone(), &comparison, &filter)?;
-            let mut footprint = tracer.take();
-            let moments = Moments::read(&footprint, &**history, name, now, self.stall_after)?;
+            let (judgement, stretch) = Stretch::of(|| conclude(&present, &filter));
+            let (judgement, mut footprint) = (judgement?, stretch.footprint(MOST_LOOKUPS));
+            let moments = Moments::read(&footprint, &turns, name, now, self.stall_after)?;
             footprint.expires = match moments.may_tick(&judgement.lives) {
                 false => None,
                 true if !is_growing => Some(now.shifted(1)),
                 true if moments.is_fresh() => Some(moments.next_deadline()),
                 true => {
                     // A finding is still reported after it ends, so what is the same then is the same until then.
-                    let is_same = self.conclude(later.clone(), &comparison, &filter)?.text == judgement.text;
-                    let Footprint { lookups, is_cut, .. } = tracer.take();
+                    let (then, stretch) = Stretch::of(|| conclude(&later, &filter));
+                    let Footprint { lookups, is_cut, .. } = stretch.footprint(MOST_LOOKUPS);
                     footprint.lookups.extend(lookups);
                     footprint.is_cut |= is_cut;
-                    (!is_same).then(|| moments.next_deadline())
+                    (then?.text != judgement.text).then(|| moments.next_deadline())
                 }
             };
             Ok(Judgement { footprint, ..judgement })
@@ -194,8 +185,9 @@ impl Judge for Assessor {
     }
 
     fn skews(&self, history: &Arc<dyn History>, moments: &[Time]) -> Result<Vec<i64>, HistoryError> {
-        let Comparison { lookups, clocks } = Comparison::on(history.clone());
-        lookups
+        let clocks = clocks_on(history.clone());
+        clocks
+            .lookups
             .finish(Ok(moments.iter().map(|moment| clocks.skew_near(*moment)).collect()))
             .map_err(unreadable)
     }

@@ -2,6 +2,7 @@
 //! nothing had happened for long, and counts deadlines from whatever the verdict read.
 
 use std::collections::HashMap;
+use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -10,6 +11,7 @@ use kinquest_model::{
     Relay, Source, Time,
 };
 
+use crate::memo::Memo;
 use crate::record::{SECOND, SLOWEST_DELIVERY};
 
 /// Liveness and the end of a loop have deadlines of their own, which these bound.
@@ -64,6 +66,49 @@ impl Relay for Later {
     }
 }
 
+/// Each with the name whose own turn it is, if any.
+type Times = Rc<[(Time, Option<ObjectKey>)]>;
+
+/// The times at which what a lookup finds took a turn. Neighbouring verdicts make many of the same.
+pub struct Turns {
+    history: Arc<dyn History>,
+    known: Memo<Lookup, Result<Times, HistoryError>>,
+}
+
+impl Turns {
+    pub fn new(history: Arc<dyn History>) -> Turns {
+        Turns { history, known: Memo::default() }
+    }
+
+    fn of(&self, lookup: &Lookup) -> Result<Times, HistoryError> {
+        match lookup {
+            Lookup::Revisions { pick: Pick::Turns, .. } => self.known.get(lookup, || {
+                let (mut times, mut before) = (Vec::new(), None);
+                for revision in lookup.find(&*self.history)?.revisions {
+                    let shape = revision.shape();
+                    if shape != before || revision.position() == u64::MAX {
+                        let grace =
+                            shape.as_ref().and_then(|it| it.deadline.zip(Some(revision.time + it.grace)));
+                        times.extend(grace.into_iter().flat_map(<[Time; 2]>::from).map(|end| (end, None)));
+                        times.push((revision.time, Some(revision.key)));
+                    }
+                    before = shape;
+                }
+                Ok(times.into())
+            }),
+            Lookup::Requests(filter) if filter.name.is_some() || filter.failed == Some(true) => {
+                self.known.get(lookup, || {
+                    let requests = lookup.find(&*self.history)?.requests.into_iter();
+                    let telling =
+                        requests.filter(|it| it.failed() || it.is_deletion() || it.verb == "create");
+                    Ok(telling.map(|it| (it.received, (!it.failed()).then_some(it.key))).collect())
+                })
+            }
+            _ => Ok(Times::default()),
+        }
+    }
+}
+
 /// The times at which what a verdict read took a turn.
 pub struct Moments {
     now: Time,
@@ -78,7 +123,7 @@ pub struct Moments {
 impl Moments {
     pub fn read(
         footprint: &Footprint,
-        history: &dyn History,
+        turns: &Turns,
         name: &ObjectKey,
         now: Time,
         stall_after: Duration,
@@ -86,30 +131,8 @@ impl Moments {
         let mut moments =
             Moments { now, stall_after, latest: Time::MIN, latest_own: Time::MIN, deadline: Time::MAX };
         for lookup in &footprint.lookups {
-            match lookup {
-                Lookup::Revisions { pick: Pick::Turns, .. } => {
-                    let mut before = None;
-                    for revision in lookup.find(history)?.revisions {
-                        let shape = revision.shape();
-                        if shape != before || revision.position() == u64::MAX {
-                            let grace =
-                                shape.as_ref().and_then(|it| it.deadline.zip(Some(revision.time + it.grace)));
-                            moments.add(revision.time, revision.key == *name);
-                            grace
-                                .into_iter()
-                                .flat_map(<[Time; 2]>::from)
-                                .for_each(|end| moments.add(end, false));
-                        }
-                        before = shape;
-                    }
-                }
-                Lookup::Requests(filter) if filter.name.is_some() || filter.failed == Some(true) => {
-                    let requests = lookup.find(history)?.requests;
-                    let telling =
-                        requests.iter().filter(|it| it.failed() || it.is_deletion() || it.verb == "create");
-                    telling.for_each(|it| moments.add(it.received, it.key == *name && !it.failed()));
-                }
-                _ => {}
+            for (time, key) in turns.of(lookup)?.iter() {
+                moments.add(*time, key.as_ref() == Some(name));
             }
         }
         Ok(moments)

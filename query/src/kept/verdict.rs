@@ -59,7 +59,7 @@ impl KeptLife {
         life: &Rc<Life>,
         stop: &Stop,
     ) -> Result<(KeptLife, Conclusion), HistoryError> {
-        let (row, stall) = (rows::object_row(life), case.stalls.of(life));
+        let (row, stall) = (rows::object_row(case, life), case.stalls.of(life));
         let conclusion = Conclusion {
             object: life.object.clone(),
             born: life.born,

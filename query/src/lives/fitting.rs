@@ -97,12 +97,9 @@ impl Askings {
 
     /// `None` where a `deletecollection` passed the life by, or found it stamped.
     fn sweeping(&self, request: &Rc<Request>, life: &Life) -> Option<Asking> {
-        let (selected, carries_uid) = match request.victims().zip(life.object.uid.as_ref()) {
-            Some((victims, uid)) => {
-                (Some(victims.iter().any(|it| it.uid == *uid && it.deletion_timestamp.is_none())), true)
-            }
-            None => (selects(&self.record, request, life), false),
-        };
+        let stated = life.object.uid.as_ref().and_then(|uid| request.was_first_to_select(uid));
+        let (selected, carries_uid) =
+            (stated.or_else(|| selects(&self.record, request, life)), stated.is_some());
         (selected != Some(false)).then(|| Asking {
             request: request.clone(),
             covers: selected.is_some(),

@@ -17,6 +17,8 @@ pub struct Hold<'a> {
     pub removed: Option<&'a Revision>,
     /// When it was removed, at the earliest where that was seen late.
     pub until: Option<Time>,
+    /// The life's first turn with a stamp.
+    stamp: Option<&'a Turn>,
 }
 
 impl Hold<'_> {
@@ -32,42 +34,51 @@ impl Hold<'_> {
     /// How long it kept the object past the deadline; `None` if it was off before the stamp.
     pub fn held(&self, life: &Life) -> Option<Duration> {
         let is_after_stamp = |removed: &Revision| {
-            let stamp = life.turns.iter().find(|turn| turn.shape.deadline.is_some());
-            stamp.map_or(life.stamped <= Some(removed.time), |stamp| {
+            self.stamp.map_or(life.stamped <= Some(removed.time), |stamp| {
                 stamp.revision.position() < removed.position() || removed.change == Change::Deleted
             })
         };
-        let deadline = life.deadline().filter(|_| self.removed.is_none_or(is_after_stamp))?;
+        let deadline = self.removed.is_none_or(is_after_stamp).then(|| life.deadline())??;
         Some(self.until.unwrap_or(life.until) - deadline)
     }
 }
 
 /// Every stay, in the order in which they began.
 pub fn holds(life: &Life) -> Vec<Hold<'_>> {
-    let mut holds: Vec<Hold<'_>> = Vec::new();
-    let mut previous = life.born;
+    let (mut holds, mut open): (Vec<Hold<'_>>, Vec<usize>) = Default::default();
+    let (mut previous, stamp) = (life.born, life.turns.iter().find(|turn| turn.shape.deadline.is_some()));
     for (index, turn) in life.turns.iter().enumerate() {
-        for hold in holds
-            .iter_mut()
-            .filter(|hold| hold.until.is_none() && !turn.shape.finalizers.iter().any(|it| it == hold.name))
-        {
-            hold.removed = Some(&turn.revision);
-            hold.until = Some(match turn.revision.since {
-                _ if turn.revision.is_prompt() => turn.time(),
-                since => since.unwrap_or(previous).max(previous),
-            });
-        }
+        open.retain(|place| {
+            let hold = &mut holds[*place];
+            let stays = turn.shape.finalizers.iter().any(|it| it == hold.name);
+            if !stays {
+                hold.removed = Some(&turn.revision);
+                hold.until = Some(match turn.revision.since {
+                    _ if turn.revision.is_prompt() => turn.time(),
+                    since => since.unwrap_or(previous).max(previous),
+                });
+            }
+            stays
+        });
         for name in &turn.shape.finalizers {
-            if !holds.iter().any(|hold| hold.until.is_none() && hold.name == name) {
-                holds.push(Hold { name, added: turn, is_initial: index == 0, removed: None, until: None });
+            if !open.iter().any(|place| holds[*place].name == name) {
+                open.push(holds.len());
+                holds.push(Hold {
+                    name,
+                    added: turn,
+                    is_initial: index == 0,
+                    removed: None,
+                    until: None,
+                    stamp,
+                });
             }
         }
         previous = previous.max(turn.current_at());
     }
     // The last body still lists the finalizer whose removal let the object go.
-    for hold in holds.iter_mut().filter(|hold| hold.until.is_none()) {
-        hold.removed = life.disappearance.as_ref();
-        hold.until = life.gone.map(|gone| gone.from);
+    for place in open {
+        holds[place].removed = life.disappearance.as_ref();
+        holds[place].until = life.gone.map(|gone| gone.from);
     }
     holds
 }

@@ -22,6 +22,7 @@ pub struct Lives {
     requested: Rc<Requested>,
     by_uid: Memo<String, Option<Rc<Life>>>,
     by_name: Memo<ObjectKey, Rc<[Rc<Life>]>>,
+    by_filter: Memo<LifeFilter, Vec<Rc<Life>>>,
 }
 
 impl Lives {
@@ -31,7 +32,8 @@ impl Lives {
         unwatched: Rc<Unwatched>,
         requested: Rc<Requested>,
     ) -> Lives {
-        Lives { record, recorded, unwatched, requested, by_uid: Memo::default(), by_name: Memo::default() }
+        let (by_uid, by_name, by_filter) = Default::default();
+        Lives { record, recorded, unwatched, requested, by_uid, by_name, by_filter }
     }
 
     pub fn load(&self, summary: &LifeSummary) -> Option<Rc<Life>> {
@@ -46,19 +48,29 @@ impl Lives {
 
     /// The lives that revisions show. Events are left out, and there are at most [`MAX_RELATIVES`].
     pub fn matching(&self, filter: LifeFilter) -> Vec<Rc<Life>> {
-        let filter = LifeFilter {
+        self.by_filter.get(&filter, || self.each_matching(filter.clone()).collect())
+    }
+
+    /// The same, each read only when it is reached.
+    pub fn each_matching(&self, filter: LifeFilter) -> impl Iterator<Item = Rc<Life>> + use<'_> {
+        let summaries = self.summaries(filter);
+        (0..summaries.len()).filter_map(move |place| self.load(&summaries[place]))
+    }
+
+    /// What the index says of them.
+    pub fn summaries(&self, filter: LifeFilter) -> Rc<[LifeSummary]> {
+        self.record.summaries(&LifeFilter {
             without_events: true,
             limit: filter.limit.or(Some(MAX_RELATIVES)),
             // The store's times are uncorrected, and some have whole seconds only.
             alive: filter.alive.map(|span| span.widened(self.record.skew_margin())),
             ..filter
-        };
-        self.record.summaries(&filter).iter().filter_map(|summary| self.load(summary)).collect()
+        })
     }
 
     pub fn life(&self, uid: &str) -> Option<Rc<Life>> {
-        let filter = LifeFilter { uid: Some(uid.to_owned()), ..LifeFilter::default() };
-        self.by_uid.get(&uid.to_owned(), || {
+        self.by_uid.get(uid, || {
+            let filter = LifeFilter { uid: Some(uid.to_owned()), ..LifeFilter::default() };
             self.record.summaries(&filter).first().and_then(|found| self.load(found))
         })
     }

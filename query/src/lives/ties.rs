@@ -86,6 +86,10 @@ fn can_be_label_parent(life: &Life) -> bool {
     !(is_built_in(&life.key.resource) && NEVER_LABEL_PARENTS.contains(&life.key.resource.resource.as_str()))
 }
 
+fn linked_by(link: Link, alive: Span) -> LifeFilter {
+    LifeFilter { link: Some(link), alive: Some(alive).filter(|it| *it != Span::ALL), ..LifeFilter::default() }
+}
+
 pub struct Ties {
     pub record: Rc<Chronicle>,
     pub lives: Rc<Lives>,
@@ -93,11 +97,7 @@ pub struct Ties {
 
 impl Ties {
     fn linked(&self, link: Link, alive: Span) -> Vec<Rc<Life>> {
-        self.lives.matching(LifeFilter {
-            link: Some(link),
-            alive: Some(alive).filter(|it| *it != Span::ALL),
-            ..LifeFilter::default()
-        })
+        self.lives.matching(linked_by(link, alive))
     }
 
     /// The recorded owners that a life names at a moment, the controlling one first.
@@ -280,17 +280,20 @@ impl Ties {
 
     /// The lives that existed in a span and have referred to this one, each with the reference.
     pub fn referrers(&self, life: &Life, span: Span) -> Vec<(Rc<Life>, Reference)> {
+        self.each_referrer(life, span).collect()
+    }
+
+    /// The same, each read only when it is reached. Every pod refers to its namespace's root certificate.
+    pub fn each_referrer(&self, life: &Life, span: Span) -> impl Iterator<Item = (Rc<Life>, Reference)> {
         let link = Link::Reference { namespace: life.key.namespace.clone(), name: life.key.name.clone() };
-        let mut found = Vec::new();
-        for referrer in self.linked(link, span) {
+        self.lives.each_matching(linked_by(link, span)).filter_map(move |referrer| {
             let named = references(&referrer).into_iter().filter(|reference| reference.name == life.key.name);
             let mut meaning =
                 named.filter(|it| self.targets(&referrer, it).iter().any(|target| **target == *life));
-            if let Some(reference) = meaning.next().cloned() {
-                found.push((referrer.clone(), reference));
-            }
-        }
-        found
+            let reference = meaning.next()?.clone();
+            drop(meaning);
+            Some((referrer, reference))
+        })
     }
 
     /// The CRD of a life, if it was being deleted at a moment.

@@ -47,7 +47,7 @@ pub struct Estimate {
 }
 
 pub struct Clocks {
-    lookups: Rc<Lookups>,
+    pub lookups: Rc<Lookups>,
     estimates: Memo<Time, Option<Estimate>>,
     leap: OnceCell<Option<Leap>>,
 }

@@ -26,11 +26,10 @@ pub struct ReplyMetadata {
 #[serde(default)]
 struct Reply {
     metadata: ReplyMetadata,
-    items: Option<Vec<Reply>>,
 }
 
-fn parse_reply(request: &Request) -> Option<Reply> {
-    serde_json::from_str(request.response_body.as_ref()?.text()).ok()
+fn metadata_of(object: &str) -> Option<ReplyMetadata> {
+    serde_json::from_str::<Reply>(object).ok().map(|reply| reply.metadata)
 }
 
 pub trait Reading {
@@ -95,12 +94,13 @@ pub trait Reading {
     }
 
     fn reply(&self) -> Option<ReplyMetadata> {
-        parse_reply(self.request()).map(|reply| reply.metadata).filter(|metadata| !metadata.uid.is_empty())
+        metadata_of(self.request().response_body.as_ref()?.head()).filter(|metadata| !metadata.uid.is_empty())
     }
 
-    /// What a `deletecollection` selected, as it was before, where the reply was logged.
-    fn victims(&self) -> Option<Vec<ReplyMetadata>> {
-        Some(parse_reply(self.request())?.items?.into_iter().map(|item| item.metadata).collect())
+    /// Whether a `deletecollection` selected an object that had no stamp yet, where the reply was logged.
+    fn was_first_to_select(&self, uid: &str) -> Option<bool> {
+        let item = self.request().response_body.as_ref()?.item(uid)?;
+        Some(item.and_then(metadata_of).is_some_and(|it| it.deletion_timestamp.is_none()))
     }
 
     /// The UID of the object that it hit, where the record gives one.

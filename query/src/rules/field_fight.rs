@@ -24,7 +24,7 @@ fn check(case: &Case, life: &Rc<Life>) -> Vec<Draft> {
         let is_contested = |it: &FieldChange| {
             writes_to(&it.path) >= if it.path.starts_with("status") { writes } else { REPEATS - 1 }
         };
-        latest.len() == writes && latest.iter().flat_map(|it| &it.fields).any(is_contested)
+        latest.len() == writes && latest.iter().flat_map(|it| &*it.fields).any(is_contested)
     };
     let is_exempt = life.is("leases.coordination.k8s.io") || life.is("replicasets.apps");
     if is_exempt || !(has_churned || (life.turns.len() > 1 && !life.is("pods") && is_restless())) {

@@ -62,9 +62,9 @@ fn rewrites(case: &Case, life: &Life) -> Option<Draft> {
     let middle = &run[run.len() / 4..run.len() * 3 / 4];
     let stage = |it: &Alteration| stages(&it.revision.body.as_ref().map(Json::value).unwrap_or_default());
     let reached: HashSet<_> = run[..run.len() / 4].iter().flat_map(stage).collect();
-    let paths: BTreeSet<_> = middle.iter().flat_map(|it| &it.fields).map(|it| it.path.as_str()).collect();
+    let paths: BTreeSet<_> = middle.iter().flat_map(|it| &*it.fields).map(|it| it.path.as_str()).collect();
     let deeds: Vec<_> =
-        middle.iter().step_by(middle.len() / 4).map(|it| case.edits.deed(life, it, &it.fields)).collect();
+        middle.iter().step_by(middle.len() / 4).map(|it| case.edits.deed(life, it, &*it.fields)).collect();
     let writers: BTreeSet<_> =
         deeds.iter().filter_map(|it| it.request.as_ref()).map(|it| it.username()).collect();
     let is_meant = deeds.iter().any(|deed| match &deed.request {
@@ -111,7 +111,7 @@ fn rewrites(case: &Case, life: &Life) -> Option<Draft> {
 
 /// The objects that refer to a life, and whose names are written into it by turns.
 fn claimants(case: &Case, life: &Life, writes: &[Alteration], span: Span) -> Vec<Ref> {
-    let values = writes.iter().flat_map(|it| &it.fields).filter_map(|it| it.after.as_ref());
+    let values = writes.iter().flat_map(|it| &*it.fields).filter_map(|it| it.after.as_ref());
     let values: Vec<_> = values.map(ToString::to_string).collect();
     let names: HashSet<_> = values.iter().flat_map(|it| words(it)).collect();
     let referrers = case.ties.referrers(life, span).into_iter().map(|(it, _)| it.object.clone());

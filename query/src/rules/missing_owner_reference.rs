@@ -25,7 +25,7 @@ fn diagnose(case: &Case, life: &Rc<Life>) -> Option<Draft> {
     }
     let mut relatives = case.ties.ancestors(life);
     if life.is("persistentvolumeclaims") || life.is("secrets") || life.is("configmaps") {
-        let users = case.ties.referrers(life, life.span()).into_iter().take(5);
+        let users = case.ties.each_referrer(life, life.span()).take(5);
         relatives.extend(users.flat_map(|(user, _)| case.ties.ancestors(&user).into_iter().chain([user])));
     }
     let is_stalled = |relative: &&Rc<Life>| {

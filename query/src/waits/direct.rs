@@ -12,7 +12,7 @@ use crate::catalogue::Catalogue;
 use crate::lives::{Life, LifeId, Ties, condition};
 use crate::memo::Memo;
 use crate::messages::between;
-use crate::record::DEFINITIONS;
+use crate::record::{DEFINITIONS, MAX_RELATIVES};
 
 pub const API_SERVICES: &str = "apiservices.apiregistration.k8s.io";
 
@@ -92,9 +92,19 @@ impl Waits {
     pub fn awaited(&self, life: &Life, finalizer: &str, span: Span) -> Vec<Awaited> {
         let all = |filter: LifeFilter| self.ties.lives.matching(LifeFilter { alive: Some(span), ..filter });
         let dependents = |is_wanted: fn(&Owner) -> bool| {
-            let mut found = self.ties.dependents(life, span);
+            // Each owner in a long chain asks about a span of its own, and one lookup serves them all.
+            let minute = span.from.shifted(-span.from.micros().rem_euclid(60_000_000));
+            let mut found = self.ties.dependents(life, Span::new(minute, Time::MAX));
+            if found.len() == MAX_RELATIVES {
+                found = self.ties.dependents(life, span);
+            }
             found.retain(|it| {
-                it.shape_at(span.from).owners.iter().any(|owner| owner.uid == life.id && is_wanted(owner))
+                it.span().overlaps(span.widened(self.ties.record.skew_margin()))
+                    && it
+                        .shape_at(span.from)
+                        .owners
+                        .iter()
+                        .any(|owner| owner.uid == life.id && is_wanted(owner))
             });
             found
         };

@@ -4,8 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 /// Each module may use those before it.
-const ORDER: [&str; 20] = [
+const ORDER: [&str; 23] = [
     "footprint",
+    "trail",
     "memo",
     "selector",
     "fields",
@@ -16,8 +17,10 @@ const ORDER: [&str; 20] = [
     "attribution",
     "waits",
     "case",
-    "inquiry",
+    "cases",
     "rules",
+    "inquiry",
+    "sitting",
     "forecast",
     "recovery",
     "pages",

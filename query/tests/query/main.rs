@@ -18,6 +18,7 @@ mod restore;
 mod rules;
 mod scene;
 mod search;
+mod sharing;
 mod timelines;
 mod triggers;
 mod waits;

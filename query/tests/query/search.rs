@@ -1,8 +1,12 @@
 //! Finding an object, and picking one life of its name.
 
-use kinquest_model::Answers;
+use std::ops::ControlFlow;
+
 use kinquest_model::answer::State;
 use kinquest_model::question::{ObjectQuestion, SearchQuestion, TimelineQuestion};
+use kinquest_model::{Answers, LifeFilter};
+use kinquest_query::rows::Visit;
+use kinquest_testkit::Object;
 
 use crate::evidence::*;
 use crate::scene::*;
@@ -82,4 +86,30 @@ fn a_life_without_a_uid_is_picked_by_a_time_and_its_end_is_still_known() {
     let lanes = case.timeline(&TimelineQuestion::default()).unwrap().lanes;
     let ends = lanes.iter().filter_map(|lane| Some(lane.gone_at?.whole_second()));
     assert_eq!(ends.collect::<Vec<_>>(), [deleted.whole_second()]);
+}
+
+#[test]
+fn the_end_of_the_record_is_not_taken_for_the_time_of_a_deletion() {
+    let mut scene = Scene::new();
+    let [first, second] = ["b-first", "a-second"]
+        .map(|name| scene.create(PERSON, scene.ns.config_map(name).with_finalizers(&["example.com/x"])));
+    for object in [&first, &second] {
+        scene.wait(60);
+        scene.delete(PERSON, object);
+    }
+    let deleted = scene.now;
+    scene.wait(3600);
+    let case = scene.case(MetadataAlone);
+    let found = case.search(&SearchQuestion { deleted: Some(true), ..Default::default() }).unwrap().objects;
+    assert_eq!(Vec::from_iter(found.iter().map(|it| &*it.object.name)), ["a-second", "b-first"]);
+
+    let mut times = Vec::new();
+    let visit = Visit { filter: LifeFilter::on(&key_of(&second)), threads: 1 };
+    case.objects(&visit, |row| {
+        times.push(row.deleted_at);
+        ControlFlow::Continue(())
+    })
+    .unwrap();
+    assert_eq!(times, [found[0].deleted_at]);
+    assert!(times[0].is_some_and(|time| time <= deleted));
 }

@@ -43,7 +43,7 @@ pub struct Diagnosis {
     /// The rule's place in the list.
     pub rank: usize,
     pub severity: Severity,
-    pub draft: Draft,
+    pub draft: Rc<Draft>,
 }
 
 impl Diagnosis {
@@ -65,7 +65,7 @@ impl Diagnosis {
     /// Makes its English.
     pub fn finding(&self, clock: Clock) -> Finding {
         let Draft { statement, confidence, objects, mut evidence, mut steps, from, end, .. } =
-            self.draft.clone();
+            Draft::clone(&self.draft);
         evidence.sort_by_key(|citation| citation.time);
         steps.sort_by_key(|step| step.risk.max(Risk::Change));
         Finding {
