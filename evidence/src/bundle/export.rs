@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use kinquest_model::answer::ErrorKind;
 use kinquest_model::{AnswerError, History, Record, Time, pin};
+use kinquest_query::Sitting;
 use kinquest_query::catalogue::Catalogue;
 
 use super::archive::{self, Files};
@@ -48,6 +49,7 @@ pub fn rehearse(source: &AnswerSource, question: &ExportQuestion) -> Result<(), 
 /// The same records and question give the same bundle. It blocks.
 pub fn export<W: Workbench>(source: &AnswerSource, question: &ExportQuestion) -> Result<Bundle, AnswerError> {
     question.validate()?;
+    let _sitting = Sitting::begin();
     let pinned = AnswerSource { history: pin(&source.history, 1)?, ..source.clone() };
     let (store_head, horizon) = (pinned.history.inventory()?.head, pinned.history.horizon()?);
     let Capture { inquiry: original, excerpt, is_attributed } = capture(&pinned, question)?;
@@ -75,8 +77,11 @@ pub fn export<W: Workbench>(source: &AnswerSource, question: &ExportQuestion) ->
     let (lines, chain) = chain::write(&records).map_err(failed)?;
     manifest.records = chain;
     let workbench = W::load(records, manifest.horizon)?;
-    let kept =
-        AnswerSource { history: workbench.history(), catalogue, extent: Some(manifest.answers_for.clone()) };
+    let kept = AnswerSource {
+        history: pin(&workbench.history(), 1)?,
+        catalogue,
+        extent: Some(manifest.answers_for.clone()),
+    };
     let answers = kept.answers();
     let report = inquiry::report(&manifest.scope, &*answers, &*answers)?;
     manifest.cluster = kept.history.cluster()?.name;

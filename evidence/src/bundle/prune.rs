@@ -3,19 +3,23 @@
 //! A lookup that scans widely, as of all role bindings, mostly returns bystanders. So a bundle starts from its own
 //! objects, and takes in another only where an answer differs without it.
 
-use std::cell::Cell;
+use std::collections::btree_map::Entry;
+
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::sync::Arc;
 
 use kinquest_model::{AnswerError, GroupResource, Link, ObjectKey, Record, group_of};
 use kinquest_query::Investigator;
 use kinquest_query::footprint::Excerpt;
+use serde_json::{Map, Value};
 
 use super::inquiry::Question;
 use super::{AnswerSource, Extent, blame};
 
 /// After this many answers that went into choosing, all that might be needed is taken.
 const MOST_TRIALS: usize = 3000;
+/// After so many neighbours were needed one after the other, more are taken at a time.
+const LONGEST_CHANCE_STREAK: u32 = 4;
 
 /// What goes or stays together: the records of one name, or the log lines about one. None for ambient records.
 fn unit(record: &Record) -> Option<ObjectKey> {
@@ -38,7 +42,9 @@ struct Pruner<'a> {
     /// For each record, the place of its unit.
     places: Vec<Option<usize>>,
     kept: BTreeSet<usize>,
-    trials: Cell<usize>,
+    /// Of the units that are kept.
+    current: Arc<Excerpt>,
+    trials: usize,
 }
 
 /// The records that stay, and those that go. `source` gives the catalogue, and the extent that is answered for.
@@ -51,19 +57,21 @@ pub(super) fn prune(
     let expected =
         questions.iter().map(|it| it.put(&*pruner.over(whole).answers())).collect::<Result<Vec<_>, _>>()?;
     let investigator = Investigator::new(whole.clone(), source.catalogue.clone());
-    let mut blamed = BTreeMap::new();
-    // What one answer takes in can change another, so all are asked until none wants more.
+    pruner.keep(pruner.named_in(&expected));
+    // With how many units each was last found right. What one answer takes in can change another.
+    let (mut checked, mut blamed) = (vec![None; questions.len()], BTreeMap::new());
     loop {
         let before = pruner.kept.len();
-        for (question, expected) in questions.iter().zip(&expected) {
-            pruner.satisfy(|part| Ok(question.put(&*part.answers())? == *expected))?;
+        for ((question, expected), checked) in questions.iter().zip(&expected).zip(&mut checked) {
+            pruner.satisfy(checked, |part| Ok(question.put(&*part.answers())? == *expected))?;
         }
-        for name in pruner.part(&[]).names_with_actors() {
-            if !blamed.contains_key(&name) {
-                blamed.insert(name.clone(), blame::on(&investigator, &name)?);
-            }
-            pruner.satisfy(|part| {
-                Ok(blame::on(&investigator.over(part.history.clone()), &name)?.is_subset(&blamed[&name]))
+        for name in pruner.current.names_with_actors() {
+            let (rows, checked) = match blamed.entry(name.clone()) {
+                Entry::Occupied(known) => known.into_mut(),
+                Entry::Vacant(unknown) => unknown.insert((blame::on(&investigator, &name)?, None)),
+            };
+            pruner.satisfy(checked, |part| {
+                Ok(blame::on(&investigator.over(part.history.clone()), &name)?.is_subset(rows))
             })?;
         }
         if pruner.kept.len() == before {
@@ -85,7 +93,37 @@ impl<'a> Pruner<'a> {
         });
         let place: BTreeMap<_, _> = units.iter().zip(0..).collect();
         let places = whole.records().map(|record| unit(record).map(|key| place[&key])).collect();
-        Pruner { whole, source, places, kept: (0..own.len()).collect(), units, trials: Cell::new(0) }
+        let (kept, current) = (BTreeSet::new(), Arc::new(whole.part(|_| false)));
+        let mut pruner = Pruner { whole, source, places, kept, current, units, trials: 0 };
+        pruner.keep(0..own.len());
+        pruner
+    }
+
+    fn keep(&mut self, units: impl IntoIterator<Item = usize>) {
+        self.kept.extend(units);
+        self.current = self.part(&[]);
+    }
+
+    /// The units of the lives that answers cite by their UIDs, which it takes no trial to need.
+    fn named_in(&self, answers: &[Value]) -> Vec<usize> {
+        let (mut cited, mut pending) = (HashSet::new(), Vec::from_iter(answers));
+        while let Some(value) = pending.pop() {
+            cited.extend(value["object"]["uid"].as_str());
+            pending.extend(value.as_array().into_iter().flatten());
+            pending.extend(value.as_object().into_iter().flat_map(Map::values));
+        }
+        let is_cited = |record: &Record| match record {
+            Record::Revision(revision) => cited.contains(revision.uid.as_str()),
+            Record::Request(request) if !request.key.name.is_empty() => {
+                request.observations().iter().any(|it| cited.contains(it.uid.as_str()))
+            }
+            _ => false,
+        };
+        self.whole
+            .records()
+            .zip(&self.places)
+            .filter_map(|(record, place)| place.filter(|_| is_cited(record)))
+            .collect()
     }
 
     fn over(&self, excerpt: &Arc<Excerpt>) -> AnswerSource {
@@ -103,26 +141,41 @@ impl<'a> Pruner<'a> {
     /// that does, the last is needed; the rest are then tried without it.
     fn satisfy(
         &mut self,
+        checked: &mut Option<usize>,
         test: impl Fn(&AnswerSource) -> Result<bool, AnswerError>,
     ) -> Result<(), AnswerError> {
+        if *checked == Some(self.kept.len()) || test(&self.over(&self.current))? {
+            *checked = Some(self.kept.len());
+            return Ok(());
+        }
         let mut candidates: Vec<usize> = (0..self.units.len()).filter(|it| !self.kept.contains(it)).collect();
-        while !candidates.is_empty() && !test(&self.over(&self.part(&[])))? {
-            if self.trials.get() >= MOST_TRIALS {
-                self.kept.extend(candidates);
+        // How many times in a row the very last candidate was needed.
+        let mut streak = 0u32;
+        while !candidates.is_empty() {
+            if self.trials >= MOST_TRIALS {
+                self.keep(candidates);
                 break;
             }
             let (mut failing, mut passing) = (0, candidates.len());
             while passing - failing > 1 {
-                let middle = failing.midpoint(passing);
-                self.trials.update(|trials| trials + 1);
+                let is_first_guess = streak > 0 && passing == candidates.len();
+                let middle = if is_first_guess { passing - 1 } else { failing.midpoint(passing) };
+                self.trials += 1;
                 match test(&self.over(&self.part(&candidates[..middle])))? {
                     true => passing = middle,
                     false => failing = middle,
                 }
             }
+            streak = if passing == candidates.len() { streak + 1 } else { 0 };
             candidates.truncate(passing);
-            self.kept.extend(candidates.pop());
+            // An answer that counts a Namespace's contents needs them all, and they lie side by side.
+            let taken = 2usize.saturating_pow(streak.saturating_sub(LONGEST_CHANCE_STREAK));
+            self.keep(candidates.split_off(passing.saturating_sub(taken)));
+            if test(&self.over(&self.current))? {
+                break;
+            }
         }
+        *checked = Some(self.kept.len());
         Ok(())
     }
 }
