@@ -16,7 +16,7 @@ thread_local! {
 }
 
 enum Mark {
-    Made(Lookup),
+    Made(Box<Lookup>),
     Repeated(Range<usize>),
 }
 
@@ -52,7 +52,9 @@ impl Stretch {
             let mut pending = Vec::from([self.0.clone()]);
             while let Some(stretch) = pending.last_mut().filter(|_| lookups.len() <= most) {
                 match stretch.next().map(|place| &marks[place]) {
-                    Some(Mark::Made(lookup)) => lookups.extend(seen.insert(lookup).then(|| lookup.clone())),
+                    Some(Mark::Made(lookup)) => {
+                        lookups.extend(seen.insert(lookup).then(|| Lookup::clone(lookup)))
+                    }
                     Some(Mark::Repeated(earlier)) => {
                         pending.extend(walked.insert(earlier).then(|| earlier.clone()))
                     }
@@ -100,7 +102,7 @@ impl Relay for Followed {
 
     fn find(&self, lookup: Lookup) -> Result<Found, HistoryError> {
         let found = lookup.find(&*self.0);
-        note(|| Mark::Made(lookup));
+        note(|| Mark::Made(lookup.into()));
         found
     }
 }
@@ -113,7 +115,7 @@ mod tests {
     #[test]
     fn a_remembered_value_brings_its_own_lookups_and_no_others() {
         let (_trail, memo) = (Trail::begin(), Memo::<String, ()>::default());
-        let look = |uid: &str| note(|| Mark::Made(Lookup::turns(uid)));
+        let look = |uid: &str| note(|| Mark::Made(Lookup::turns(uid).into()));
         let inner = || memo.get("inner", || look("a"));
         let outer = || memo.get("outer", || [look("b"), inner(), look("a")][0]);
         let footprint = |work: &dyn Fn(), most| Stretch::of(work).1.footprint(most);

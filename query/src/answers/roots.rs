@@ -44,7 +44,7 @@ pub fn roots(
     question: &SurveyQuestion,
 ) -> Result<Vec<Root>, AnswerError> {
     let (sieve, examiner) = (Sieve::new(question)?, &inquiry.examiner);
-    Ok(findings.iter().map(|(rule, subject)| root(inquiry, &examiner, &sieve, rule, subject)).collect())
+    Ok(findings.iter().map(|(rule, subject)| root(inquiry, examiner, &sieve, rule, subject)).collect())
 }
 
 pub fn rooted_deletion(inquiry: &Inquiry, summary: &LifeSummary) -> Option<RootedDeletion> {

@@ -96,9 +96,9 @@ impl Assessor {
         history: &Arc<dyn History>,
     ) -> impl Fn(&ObjectKey) -> Result<String, HistoryError> {
         let inquiry = self.inquiry(history.clone(), &clocks_on(history.clone()));
-        let judged = Cell::new(0);
+        let judged = Cell::new(0usize);
         move |name| {
-            if judged.replace(judged.get() + 1) % STRETCH == 0 {
+            if judged.replace(judged.get() + 1).is_multiple_of(STRETCH) {
                 inquiry.forget();
             }
             Ok(conclude(&inquiry, &LifeFilter::on(name))?.text)
@@ -153,10 +153,11 @@ impl Judge for Assessor {
         is_growing: bool,
     ) -> Result<Vec<Judgement>, HistoryError> {
         let (trail, clocks, claims) = (Trail::begin(), clocks_on(history.clone()), history.coverage()?);
-        let (now, followed) = (expiry::now(&claims), trail.through(history.clone()));
+        let turns = Arc::new(Turns::new(history.clone()));
+        let (now, followed) = (expiry::now(&claims), trail.through(turns.clone()));
         let later = Arc::new(Later::new(followed.clone(), claims, self.stall_after));
         let (present, later) = (self.inquiry(followed, &clocks), self.inquiry(later, &clocks));
-        let (turns, mut remembered_from) = (Turns::new(history.clone()), 0);
+        let mut remembered_from = 0;
         let judge = |name: &ObjectKey| {
             if trail.length() - remembered_from > MOST_REMEMBERED {
                 remembered_from = trail.length();
@@ -165,7 +166,7 @@ impl Judge for Assessor {
             let filter = LifeFilter::on(name);
             let (judgement, stretch) = Stretch::of(|| conclude(&present, &filter));
             let (judgement, mut footprint) = (judgement?, stretch.footprint(MOST_LOOKUPS));
-            let moments = Moments::read(&footprint, &turns, name, now, self.stall_after)?;
+            let moments = Moments::read(&footprint, &turns, name, now, self.stall_after);
             footprint.expires = match moments.may_tick(&judgement.lives) {
                 false => None,
                 true if !is_growing => Some(now.shifted(1)),

@@ -1,17 +1,15 @@
 //! Whether a verdict changes with time alone, and when it next may. This knows no rule: it asks again as if
 //! nothing had happened for long, and counts deadlines from whatever the verdict read.
 
-use std::collections::HashMap;
-use std::rc::Rc;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
+use ahash::HashMap;
 use kinquest_model::{
-    CURRENT_WITHIN, Claim, Conclusion, Coverage, Footprint, History, HistoryError, Lookup, ObjectKey, Pick,
-    Relay, Source, Time,
+    CURRENT_WITHIN, Claim, Conclusion, Coverage, Footprint, Found, History, HistoryError, Lookup, ObjectKey,
+    Pick, Relay, Revision, Source, Time,
 };
 
-use crate::memo::Memo;
 use crate::record::{SECOND, SLOWEST_DELIVERY};
 
 /// Liveness and the end of a loop have deadlines of their own, which these bound.
@@ -66,46 +64,57 @@ impl Relay for Later {
     }
 }
 
-/// Each with the name whose own turn it is, if any.
-type Times = Rc<[(Time, Option<ObjectKey>)]>;
+/// A time, with the name whose own turn it is, if any.
+type Turn = (Time, Option<ObjectKey>);
 
-/// The times at which what a lookup finds took a turn. Neighbouring verdicts make many of the same.
+/// Notes when what each lookup finds took a turn.
 pub struct Turns {
-    history: Arc<dyn History>,
-    known: Memo<Lookup, Result<Times, HistoryError>>,
+    source: Arc<dyn History>,
+    noted: Mutex<HashMap<Lookup, Vec<Turn>>>,
 }
 
 impl Turns {
-    pub fn new(history: Arc<dyn History>) -> Turns {
-        Turns { history, known: Memo::default() }
+    pub fn new(source: Arc<dyn History>) -> Turns {
+        Turns { source, noted: Mutex::default() }
     }
 
-    fn of(&self, lookup: &Lookup) -> Result<Times, HistoryError> {
-        match lookup {
-            Lookup::Revisions { pick: Pick::Turns, .. } => self.known.get(lookup, || {
-                let (mut times, mut before) = (Vec::new(), None);
-                for revision in lookup.find(&*self.history)?.revisions {
-                    let shape = revision.shape();
-                    if shape != before || revision.position() == u64::MAX {
-                        let grace =
-                            shape.as_ref().and_then(|it| it.deadline.zip(Some(revision.time + it.grace)));
-                        times.extend(grace.into_iter().flat_map(<[Time; 2]>::from).map(|end| (end, None)));
-                        times.push((revision.time, Some(revision.key)));
-                    }
-                    before = shape;
-                }
-                Ok(times.into())
-            }),
-            Lookup::Requests(filter) if filter.name.is_some() || filter.failed == Some(true) => {
-                self.known.get(lookup, || {
-                    let requests = lookup.find(&*self.history)?.requests.into_iter();
-                    let telling =
-                        requests.filter(|it| it.failed() || it.is_deletion() || it.verb == "create");
-                    Ok(telling.map(|it| (it.received, (!it.failed()).then_some(it.key))).collect())
-                })
-            }
-            _ => Ok(Times::default()),
+    fn noted(&self) -> MutexGuard<'_, HashMap<Lookup, Vec<Turn>>> {
+        self.noted.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+fn turns_of(revisions: &[Revision]) -> Vec<Turn> {
+    let (mut turns, mut before) = (Vec::new(), None);
+    for revision in revisions {
+        let shape = revision.shape();
+        if shape != before || revision.position() == u64::MAX {
+            let grace = shape.as_ref().and_then(|it| it.deadline.zip(Some(revision.time + it.grace)));
+            turns.extend(grace.into_iter().flat_map(<[Time; 2]>::from).map(|end| (end, None)));
+            turns.push((revision.time, Some(revision.key.clone())));
         }
+        before = shape;
+    }
+    turns
+}
+
+impl Relay for Turns {
+    fn source(&self) -> &dyn History {
+        &*self.source
+    }
+
+    fn find(&self, lookup: Lookup) -> Result<Found, HistoryError> {
+        let found = lookup.find(&*self.source)?;
+        let turns = match &lookup {
+            Lookup::Revisions { pick: Pick::Turns, .. } => turns_of(&found.revisions),
+            Lookup::Requests(filter) if filter.name.is_some() || filter.failed == Some(true) => {
+                let telling =
+                    found.requests.iter().filter(|it| it.failed() || it.is_deletion() || it.verb == "create");
+                telling.map(|it| (it.received, (!it.failed()).then(|| it.key.clone()))).collect()
+            }
+            _ => return Ok(found),
+        };
+        self.noted().insert(lookup, turns);
+        Ok(found)
     }
 }
 
@@ -127,15 +136,14 @@ impl Moments {
         name: &ObjectKey,
         now: Time,
         stall_after: Duration,
-    ) -> Result<Moments, HistoryError> {
+    ) -> Moments {
         let mut moments =
             Moments { now, stall_after, latest: Time::MIN, latest_own: Time::MIN, deadline: Time::MAX };
-        for lookup in &footprint.lookups {
-            for (time, key) in turns.of(lookup)?.iter() {
-                moments.add(*time, key.as_ref() == Some(name));
-            }
+        let noted = turns.noted();
+        for (time, key) in footprint.lookups.iter().filter_map(|lookup| noted.get(lookup)).flatten() {
+            moments.add(*time, key.as_ref() == Some(name));
         }
-        Ok(moments)
+        moments
     }
 
     fn add(&mut self, time: Time, is_own: bool) {
