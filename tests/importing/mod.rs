@@ -4,5 +4,6 @@ mod command;
 mod damage;
 mod incident;
 mod memory;
+mod oversize;
 mod pod_logs;
 mod secrets;

@@ -46,6 +46,20 @@ async fn a_commit_counts_only_its_own_new_records() {
 }
 
 #[tokio::test]
+async fn submitted_batches_get_their_own_receipts_with_or_without_a_later_commit() {
+    let folder = Folder::new();
+    let store = folder.store().await;
+    let submit = |records: Vec<Record>| store.submit(Batch::from(records).into());
+    let (first, second) = (submit(bulk(0..3)).await.unwrap(), submit(bulk(2..4)).await.unwrap());
+    assert_eq!(store.commit(Batch::default()).await.unwrap(), 0);
+    assert_eq!(folder.reader().inventory().unwrap().revisions, 8);
+    assert_eq!((first.await.unwrap(), second.await.unwrap()), (6, 2));
+    assert_eq!(submit(bulk(4..5)).await.unwrap().await.unwrap(), 2);
+    store.close().await.unwrap();
+    assert!(submit(bulk(5..6)).await.is_err());
+}
+
+#[tokio::test]
 async fn a_batch_larger_than_the_queue_is_committed_and_an_absurd_record_is_refused_alone() {
     let folder = Folder::new();
     let store = folder.store().await;
