@@ -68,8 +68,9 @@ impl<'a> Search<'a> {
             &format!("activity s CROSS JOIN calls c ON c.received BETWEEN {start} AND {end}"),
             &values![from, to],
         );
-        sql.push(NAMES, &[])
-            .push("LEFT JOIN keys k ON k.id = c.key LEFT JOIN places p ON p.id = k.place", &[]);
+        // The place comes first, since it rules most rows out.
+        sql.push("LEFT JOIN keys k ON k.id = c.key LEFT JOIN places p ON p.id = k.place", &[])
+            .push(NAMES, &[]);
         sql.push("WHERE s.stretch BETWEEN ? AND ?", &values![stretch(from), stretch(to)]);
         let whole = api_group
             .zip(resource)
