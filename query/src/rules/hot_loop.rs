@@ -1,6 +1,6 @@
 //! One writer rewrites an object, or is refused with 409, many times a minute, and nothing moves.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::rc::Rc;
 use std::time::Duration;
 
@@ -63,21 +63,29 @@ fn rewrites(case: &Case, life: &Life) -> Option<Draft> {
     let stage = |it: &Alteration| stages(&it.revision.body.as_ref().map(Json::value).unwrap_or_default());
     let reached: HashSet<_> = run[..run.len() / 4].iter().flat_map(stage).collect();
     let paths: BTreeSet<_> = middle.iter().flat_map(|it| &*it.fields).map(|it| it.path.as_str()).collect();
+    // A piece of work takes several writes, so it is the same write that has to come round many times.
+    let mut alike: BTreeMap<_, Vec<&Alteration>> = BTreeMap::new();
+    for write in middle {
+        let changed: Vec<_> = write.fields.iter().map(|it| it.path.as_str()).collect();
+        alike.entry((stage(write), changed)).or_default().push(write);
+    }
+    let moves = alike.keys().flat_map(|it| &it.0).any(|it| !reached.contains(it)) || paths.len() > 5;
+    let rounds = alike.values().max_by_key(|writes| writes.len()).filter(|it| it.len() >= MANY / 2)?;
+    if moves || paths.is_empty() {
+        return None;
+    }
+    // Whoever starts each round makes a write of another kind than those that follow.
+    let samples = rounds.iter().step_by(rounds.len() / 4);
+    let others = alike.values().filter(|it| it.len() >= MANY / 4 && !std::ptr::eq(*it, rounds));
     let deeds: Vec<_> =
-        middle.iter().step_by(middle.len() / 4).map(|it| case.edits.deed(life, it, &*it.fields)).collect();
+        samples.chain(others.map(|it| &it[0])).map(|it| case.edits.deed(life, it, &*it.fields)).collect();
     let writers: BTreeSet<_> =
         deeds.iter().filter_map(|it| it.request.as_ref()).map(|it| it.username()).collect();
     let is_meant = deeds.iter().any(|deed| match &deed.request {
         Some(request) => !request.is_controller() || request.platform_part().is_some(),
         None => deed.manager.as_deref().is_some_and(|it| is_by_hand(it) || it.starts_with("kube")),
     });
-    let moves = middle.iter().flat_map(stage).any(|it| !reached.contains(&it)) || paths.len() > 5;
-    if moves
-        || is_meant
-        || paths.is_empty()
-        || writers.len() > 1
-        || !fights(&case.edits, life, run).is_empty()
-    {
+    if is_meant || writers.len() > 1 || !fights(&case.edits, life, run).is_empty() {
         return None;
     }
     let who = writers.first().map_or(say!("a writer"), |user| say!("{}", Fact::user(user)));
@@ -165,6 +173,7 @@ seconds between, for `--stall-after`. Of rewrites the latest 200 are read, and t
 ## When it stays quiet
 
 - A status that reaches new steps.
+- A few rounds of work, such as renewals, that take several writes each: one kind of write has to recur 20 times.
 - Leases, Kubernetes' own controllers, people and tests.
 
 ## Evidence it needs

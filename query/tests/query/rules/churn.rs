@@ -1,5 +1,7 @@
 //! Writes that go round in circles.
 
+use kinquest_model::Answers;
+use kinquest_model::question::SurveyQuestion;
 use serde_json::{Value, json};
 
 use crate::evidence::*;
@@ -78,6 +80,25 @@ fn hot_loop_spares_progress() {
     })
     .0
     .is_quiet();
+}
+
+#[test]
+fn hot_loop_counts_rounds_of_work_and_not_their_writes() {
+    for (rounds, asker, is_a_loop) in [(6, OPERATOR, false), (40, PERSON, false), (40, OPERATOR, true)] {
+        let mut scene = Scene::new();
+        let certificate = scene.create(PERSON, scene.custom("Certificate", "site"));
+        for round in 0..rounds {
+            for (by, phase) in
+                [(asker, "Due"), (OPERATOR, "Requested"), (OPERATOR, "Signed"), (OPERATOR, "Ready")]
+            {
+                scene.wait_millis(700);
+                scene.patch(by, &certificate, json!({"status": {"phase": phase, "revision": round}}));
+            }
+        }
+        let question = SurveyQuestion { stall_after: Some(8.0), ..Default::default() };
+        let findings = scene.case(Full).check(&question).unwrap().findings;
+        assert_eq!(findings.iter().any(|it| it.rule == "hot-loop"), is_a_loop, "{rounds} by {asker}");
+    }
 }
 
 #[test]
