@@ -51,7 +51,7 @@ pub fn stuck(inquiry: &Inquiry, question: &SurveyQuestion) -> Result<Stuck, Answ
         limit: Some(MAX_TERMINATING),
         ..Default::default()
     });
-    if summaries.len() == MAX_TERMINATING {
+    if summaries.len() >= MAX_TERMINATING {
         notes.push(format!(
             "Only the latest {MAX_TERMINATING} terminating objects were examined; narrow it to a namespace."
         ));

@@ -59,13 +59,37 @@ impl Lives {
 
     /// What the index says of them.
     pub fn summaries(&self, filter: LifeFilter) -> Rc<[LifeSummary]> {
-        self.record.summaries(&LifeFilter {
+        let filter = LifeFilter {
             without_events: true,
             limit: filter.limit.or(Some(MAX_RELATIVES)),
             // The store's times are uncorrected, and some have whole seconds only.
             alive: filter.alive.map(|span| span.widened(self.record.skew_margin())),
             ..filter
-        })
+        };
+        let (found, back) = (self.record.summaries(&filter), self.brought_back(&filter));
+        if back.is_empty() { found } else { found.iter().cloned().chain(back).collect() }
+    }
+
+    /// The lives that a filter misses because they had gone, until an etcd restore brought them back.
+    fn brought_back(&self, filter: &LifeFilter) -> Vec<LifeSummary> {
+        let relisted = filter.alive.or(filter.terminating).and_then(|_| self.record.sight().last_relist());
+        let Some(relisted) = relisted else { return Vec::new() };
+        let earlier = self.record.summaries(&LifeFilter {
+            alive: Some(Span::new(Time::MIN, relisted + self.record.skew_margin())),
+            terminating: filter.terminating.map(|_| Span::ALL),
+            ..filter.clone()
+        });
+        let is_missed = |it: &&LifeSummary| {
+            it.gone
+                .zip(it.seen)
+                .is_some_and(|(gone, seen)| seen - gone > self.record.skew_margin() && !filter.admits(it))
+        };
+        let back = |summary: &LifeSummary| {
+            let life = self.load(summary).filter(|life| self.record.restored_at(&life.id).is_some())?;
+            let since = LifeSummary { stamped: life.stamped, gone: life.gone_at(), ..summary.clone() };
+            filter.admits(&since).then_some(since)
+        };
+        earlier.iter().filter(is_missed).filter_map(back).collect()
     }
 
     pub fn life(&self, uid: &str) -> Option<Rc<Life>> {

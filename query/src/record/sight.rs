@@ -2,6 +2,7 @@
 
 mod unlisted;
 
+use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 use std::time::Duration;
@@ -47,6 +48,7 @@ pub struct Sight {
     /// When each source was running.
     runs: BTreeMap<Source, Vec<Span>>,
     seen: Memo<(Source, GroupResource, String), Rc<[Span]>>,
+    last_relist: OnceCell<Option<Time>>,
 }
 
 /// A resource with no name stands for its whole group.
@@ -183,6 +185,22 @@ impl Sight {
     pub fn has_gap(&self, source: Source, key: &ObjectKey, span: Span) -> bool {
         let unseen = holes(span, &self.seen(source, key), Duration::ZERO);
         unseen.into_iter().any(|hole| self.is_blind(source, key, hole))
+    }
+
+    /// The end of the watch's last gap in anything that it had seen before, other than Events. Only the list
+    /// after such a gap can find that etcd was restored.
+    pub fn last_relist(&self) -> Option<Time> {
+        *self.last_relist.get_or_init(|| {
+            let resumed = |it: &Stretch| {
+                let Scope { resource, namespace } = it.scope.clone();
+                let key = ObjectKey::new(resource.unwrap_or_default(), &namespace.unwrap_or_default(), "");
+                let seen = self.seen(Source::Watch, &key);
+                let after = seen.iter().skip(1).find(|seen| seen.from > it.span.from)?;
+                (seen[0].from <= it.span.from && !key.resource.is("events")).then_some(after.from)
+            };
+            let watch = self.stretches.iter().filter(|it| it.source == Source::Watch);
+            watch.filter(|it| matches!(it.stance, Stance::Blind(_))).filter_map(resumed).max()
+        })
     }
 
     pub fn covers(&self, source: Source, key: &ObjectKey, span: Span) -> bool {

@@ -46,6 +46,37 @@ fn a_restore_sets_objects_back_and_brings_them_back() {
 }
 
 #[test]
+fn what_a_restore_brings_back_can_hang_and_hold_others_up() {
+    let mut scene = Scene::new();
+    let held = scene.create(PERSON, scene.ns.config_map("held").with_finalizers(&[FINALIZER]));
+    scene.delete(PERSON, &held);
+    scene.wait(10);
+    let backup = scene.backup();
+    scene.wait(10);
+    scene.set_finalizers(OPERATOR, &held, &[]);
+    scene.wait(10);
+    scene.restore(backup);
+    scene.wait(A_WHILE);
+    for evidence in [Full, Metadata, WatchAlone] {
+        let problems = scene.case(evidence).stuck(&Default::default()).unwrap().problems;
+        let stuck: Vec<_> = problems.iter().flat_map(|it| &it.objects).map(|it| &it.object.name).collect();
+        assert_eq!(stuck, ["held"], "{evidence:?}");
+    }
+
+    let shop = scene.current(&scene.ns.itself());
+    scene.delete(PERSON, &shop);
+    scene.wait(A_WHILE);
+    for evidence in [Full, Metadata, WatchAlone] {
+        let blockers = scene.case(evidence).verdict(&shop).blockers;
+        assert!(blockers.iter().any(|it| it.object.name == "held"), "{evidence:?}: {blockers:#?}");
+    }
+
+    scene.set_finalizers(OPERATOR, &held, &[]);
+    scene.wait(1);
+    assert!(scene.case(Full).verdict(&shop).blockers.is_empty());
+}
+
+#[test]
 fn a_clock_that_ran_ahead_does_not_leave_now_in_the_future() {
     const HOUR: Duration = Duration::from_secs(3_600);
     let mut scene = Scene::new();
