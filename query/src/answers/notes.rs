@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use kinquest_model::answer::{Clock, Fact, State, Unseen, short_user};
+use kinquest_model::answer::{Clock, Fact, State, short_user};
 use kinquest_model::{LifeFilter, Request, Revision, Source, Span, Time, say, spoken};
 
 use super::deletion::{doubt_of_log, doubts};
@@ -74,7 +74,7 @@ pub fn of_survey(case: &Case, namespace: Option<&str>) -> Vec<String> {
                 .text(Clock::DATED),
         );
     }
-    if unseen != Some(Unseen::States) && !case.record.sight().has_watched(SNAPSHOT) {
+    if !case.record.sight().has_watched(SNAPSHOT) {
         notes.extend(doubt_of_log(case));
     }
     notes

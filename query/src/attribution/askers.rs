@@ -3,10 +3,10 @@
 
 use std::rc::Rc;
 
-use kinquest_model::{Request, Source, Span, Time, WRITE_VERBS};
+use kinquest_model::{Change, Request, Revision, Source, Span, Time, WRITE_VERBS};
 
 use crate::lives::{Asked, Asking, Askings, Creations, Life, Turn};
-use crate::record::{Chronicle, Reading, SECOND, SLOW_DELIVERY, SLOWEST_DELIVERY, without_twins};
+use crate::record::{Chronicle, Lack, Reading, SECOND, SLOW_DELIVERY, SLOWEST_DELIVERY, without_twins};
 
 pub struct Askers {
     pub record: Rc<Chronicle>,
@@ -53,6 +53,12 @@ fn could_stamp(asking: &Asking, stamp: &Turn) -> bool {
     !(found_stamped || forces || request.removes_at_once())
 }
 
+/// The delete that makes a stamp is answered with that very version, or else with the object's going.
+fn shows_later_state(asking: &Asking, stamp: &Turn) -> bool {
+    let is_later = |it: &Revision| it.change == Change::Modified && it.position() > stamp.revision.position();
+    asking.request.observations().iter().any(is_later)
+}
+
 impl Askers {
     /// Oldest first.
     pub fn of(&self, life: &Life, asked: Asked) -> Vec<Asking> {
@@ -63,6 +69,10 @@ impl Askers {
         }
         if let Some(stamp) = stamp_of(life) {
             fits.retain(|fit| could_stamp(fit, stamp));
+            // Reading a reply is dear, so it only parts rivals.
+            if fits.len() > 1 {
+                fits.retain(|fit| !shows_later_state(fit, stamp));
+            }
         }
         if let Some(seen) = seen(asked) {
             // However late the watch was, a real delete before it had its effect.
@@ -126,6 +136,11 @@ impl Askers {
         };
         // Even a dry run is told of a removal only if nothing held the object, so nothing had stamped it.
         let (alive, unstamped) = (last_to(&|_| true), last_to(&|it| it.removes_at_once()));
+        // Unwatched, the removal may instead have been real, and the rest meant for a life whose create is lost.
+        let may_be_another_life = matches!(asked, Asked::Within(_))
+            && fits.iter().any(|fit| fit.request.removes_at_once() && fit.span().to < alive)
+            && self.record.lack(Source::Audit, &life.key, Span::new(first, last)) > Some(Lack::End);
+        fits.iter_mut().for_each(|fit| fit.covers &= fit.carries_uid || !may_be_another_life);
         fits.retain(|fit| fit.span().to >= if claims_removal(fit) { alive } else { unstamped });
     }
 

@@ -50,6 +50,10 @@ impl Write {
         }
     }
 
+    fn has_versions(&self) -> bool {
+        self.found.or(self.left).is_some()
+    }
+
     /// An update succeeds only on the version that it states, so one that left another made that one.
     fn is_proof(&self, step: &Step) -> bool {
         let is_last = step.is_gone() && step.is_single() && !self.request.is_deletion();
@@ -124,6 +128,9 @@ impl Authors {
     /// Consecutive revisions of a life, each with what it changed and the request that made it.
     pub fn steps(&self, life: &Life, previous: Option<Revision>, revisions: Vec<Revision>) -> Vec<Step> {
         let mut steps = steps_from(previous, revisions);
+        if let Some(first) = steps.first_mut() {
+            first.is_birth |= self.is_applied_into_being(life, first);
+        }
         let (Some(first), Some(last)) = (steps.first(), steps.last()) else { return steps };
         let from = first
             .previous
@@ -142,19 +149,28 @@ impl Authors {
         writes.retain(|write| tenure.is_some_and(|it| it.may_include(write.request.possible_span())));
 
         let fitting = |step: &Step| match tenure {
-            _ if step.revision.change == Change::Added => Vec::new(),
-            _ if is_deletion(life, step) => {
-                self.deletions.of(life).and_then(|it| it.request.clone()).into_iter().collect()
-            }
+            _ if step.is_birth => Vec::new(),
+            // Even a deleter who cannot be named separates the writes before from those after.
+            _ if is_deletion(life, step) => self
+                .deletions
+                .of(life)
+                .map_or(Vec::new(), |it| it.request.iter().chain(&it.candidates).cloned().collect()),
             _ if step.ends_grace() => Vec::new(),
             Some(tenure) if step.revision.time >= known_from => self.fitting(step, &writes, tenure),
             _ => Vec::new(),
         };
         let mut fits: Vec<_> = steps.iter().map(fitting).collect();
+        // Where the deleter is not on record, nothing puts a write that ended before the stamp showed after it.
+        let unordered = steps.iter().zip(&fits).position(|(step, fits)| step.is_stamp && fits.is_empty());
+        if let Some(place) = unordered.filter(|place| steps[*place].revision.is_prompt()) {
+            let shown = steps[place].revision.time;
+            let follows = |it: &Rc<Request>| it.possible_span().to >= shown || Write::of(it).has_versions();
+            fits[place + 1..].iter_mut().for_each(|fits| fits.retain(follows));
+        }
         narrow(&mut fits);
         let mut earlier: Option<Rc<Request>> = None;
         for (step, fits) in steps.iter_mut().zip(fits) {
-            step.maker = if step.revision.change == Change::Added {
+            step.maker = if step.is_birth {
                 self.creations.of(life).filter(|_| !step.revision.relisted || step.revision.is_prompt())
             } else if is_deletion(life, step) {
                 self.deletions.of(life).and_then(|it| it.request.clone())
@@ -164,7 +180,7 @@ impl Authors {
                 self.one_of(life, step, &fits, &writes)
             };
             step.is_mixed = match &step.maker {
-                Some(maker) if !step.is_single() && step.revision.change != Change::Added => {
+                Some(maker) if !step.is_single() && !step.is_birth => {
                     !self.is_sole_writer(life, step, maker, &writes)
                 }
                 _ => false,
@@ -172,6 +188,16 @@ impl Authors {
             earlier = step.maker.clone();
         }
         steps
+    }
+
+    /// The reply to an apply is recorded as a change, even where the apply made the object.
+    fn is_applied_into_being(&self, life: &Life, step: &Step) -> bool {
+        let left_it = |creation: Rc<Request>| {
+            creation.verb != "create" && Write::of(&creation).left == Some(step.revision.position())
+        };
+        step.previous.is_none()
+            && step.revision.change == Change::Modified
+            && self.creations.of(life).is_some_and(left_it)
     }
 
     fn fitting(&self, step: &Step, writes: &[Write], tenure: Tenure) -> Vec<Rc<Request>> {

@@ -14,7 +14,7 @@ use crate::lives::{
     CASCADE_DELAY, Life, LifeId, MAX_DEPTH, Mentions, Ties, Turn, is_named_by_own_label, precedes,
 };
 use crate::memo::Memo;
-use crate::record::{Reading, SECOND, SLOWEST_DELIVERY, is_built_in};
+use crate::record::{Reading, SECOND, SLOW_DELIVERY, SLOWEST_DELIVERY, is_built_in};
 
 /// How many objects that were being deleted are asked whether a controller was cleaning up for them.
 const MAX_TERMINATING: usize = 50;
@@ -99,7 +99,10 @@ impl Cascades {
             Some(request) => {
                 request.received <= at && parent.gone_at().is_none_or(|gone| at <= gone + CASCADE_DELAY)
             }
-            None => precedes(parent, life, at),
+            // One that went some time in a gap may have gone later, and a request can have other reasons.
+            None => {
+                precedes(parent, life, at) && (sender.is_none() || parent.is_deleted_by(at + SLOW_DELIVERY))
+            }
         };
         let is_same_sender = |parent: &Life| {
             sender.zip(request_of(parent)).is_some_and(|(own, other)| own.sender() == other.sender())

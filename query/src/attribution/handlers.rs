@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use kinquest_model::{GroupResource, LifeFilter, Limit, Link, Request, RequestFilter, Span, Time};
+use kinquest_model::{GroupResource, Json, LifeFilter, Limit, Link, Request, RequestFilter, Span, Time};
 
 use super::authors::Authors;
 use super::edits::{Alteration, Edits};
@@ -247,7 +247,15 @@ impl Handlers {
         if writers.is_empty() && !is_built_in(&life.key.resource) && writes.iter().any(|it| can_be(it)) {
             let alterations = self.edits.within(life, span, 10);
             let is_report = |it: &&Alteration| {
-                !it.fields.is_empty() && it.fields.iter().all(|it| it.path.starts_with("status"))
+                // Alterations leave finalizers out, and whoever adds one may carry along another's status.
+                let finalizers = |body: &Json| body.value()["metadata"]["finalizers"].take();
+                !it.fields.is_empty()
+                    && it.fields.iter().all(|it| it.path.starts_with("status"))
+                    && it
+                        .revision
+                        .body
+                        .as_ref()
+                        .is_some_and(|after| finalizers(after) == finalizers(&it.before))
             };
             let makers = alterations.iter().filter(is_report).map(|it| &it.revision);
             writers.extend(makers.filter_map(|it| self.authors.maker(life, it)).filter(|it| can_be(it)));

@@ -5,6 +5,7 @@ use std::rc::Rc;
 use kinquest_model::answer::{Fact, Remark, Statement, Via, clipped};
 use kinquest_model::{Span, Time, say};
 
+use super::steps::EVICTED;
 use crate::lives::{Life, Lives, Remarks, Ties, condition, deletion_version, precedes, version};
 use crate::record::{SECOND, USUAL_DELIVERY, is_built_in};
 
@@ -43,7 +44,7 @@ impl Inference {
                     "its CustomResourceDefinition was being deleted, which takes the instances with no request for each"
                 ),
             ))
-        } else if disruption(life).is_some_and(|(reason, _)| reason == "EvictionByEvictionAPI") {
+        } else if disruption(life).is_some_and(|(reason, _)| reason == EVICTED) {
             Some((Via::Eviction, say!("the pod's DisruptionTarget condition says that it was evicted")))
         } else if let Some(namespace) = (!life.key.namespace.is_empty()).then(namespace).flatten() {
             Some((Via::Namespace, say!("{} was being deleted", &namespace.object)))

@@ -7,9 +7,10 @@ use kinquest_model::answer::{Confidence, Fact, Statement};
 use kinquest_model::{GroupResource, ObjectKey, Omission, Request, Source, Span, Time, say};
 
 use super::askers::{Askers, is_proof, seen, stamp_of};
+use super::steps::{EVICTED, is_marked_evicted};
 use crate::lives::{Asked, Asking, Life, Ties};
 use crate::record::{
-    Chronicle, Lack, PROMPT_DELIVERY, Reading, SLOWEST_DELIVERY, passes_on_projects, without_twins,
+    Chronicle, Lack, PROMPT_DELIVERY, Reading, SECOND, SLOWEST_DELIVERY, passes_on_projects, without_twins,
 };
 
 pub struct Joined {
@@ -81,7 +82,9 @@ impl Join {
     fn window(&self, life: &Life, asked: Asked, asking: &Asking) -> Span {
         let shown = seen(asked).map(|seen| Span::new(seen - PROMPT_DELIVERY, seen));
         let effect = match asked {
-            Asked::Stamp { second, .. } => Span::new(shown.map_or(second, |it| it.from.max(second)), second),
+            Asked::Stamp { second, .. } => {
+                Span::new(shown.map_or(second, |it| it.from.max(second)), second + SECOND)
+            }
             Asked::Within(span) if life.is_birth_known || !life.turns.is_empty() => span,
             _ => shown.unwrap_or(Span::ALL),
         };
@@ -108,6 +111,8 @@ impl Join {
             Some(say!("{}, and may hold an earlier one", lack.clause()))
         } else if self.shown_at(life, asked).is_some_and(|shown| asking.span().from > shown) {
             Some(say!("the deletion had been seen before it was received, so it may only be a repeat"))
+        } else if lack.is_some() && is_evicted_by_another(life, asked, asking) {
+            Some(say!("the pod is marked as evicted, so it may only repeat an eviction that the log lacks"))
         } else if !asking.covers && seen(asked).is_none() {
             Some(say!("the record does not show whether it was meant for this object"))
         } else {
@@ -166,6 +171,15 @@ impl Join {
             }
         }
     }
+}
+
+/// This request is no eviction, and the pod had the mark of one when it was stamped or the request was answered.
+fn is_evicted_by_another(life: &Life, asked: Asked, asking: &Asking) -> bool {
+    let stamp = seen(asked).and(stamp_of(life)).and_then(|stamp| stamp.revision.body.as_ref());
+    let mut states = stamp.into_iter().chain(&asking.request.response_body);
+    life.is("pods")
+        && !asking.request.is_eviction()
+        && states.any(|pod| pod.text().contains(EVICTED) && is_marked_evicted(&pod.value()))
 }
 
 fn rivalry(fits: &[Asking]) -> Statement {

@@ -57,7 +57,8 @@ fn follow(burst: &mut [&mut Vec<Rc<Request>>]) {
         .filter(|fit| fit.len() == 1 && !fit[0].is_deletion())
         .map(|fit| fit[0].clone())
         .collect();
-    for fit in burst.iter_mut().filter(|fit| fit.len() > 1) {
-        fit.retain(|write| !taken.iter().any(|other| Rc::ptr_eq(write, other)));
+    for fit in burst.iter_mut() {
+        let own = usize::from(fit.len() == 1);
+        fit.retain(|write| taken.iter().filter(|other| Rc::ptr_eq(write, other)).count() <= own);
     }
 }

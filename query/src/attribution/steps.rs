@@ -4,10 +4,10 @@ use std::rc::Rc;
 
 use kinquest_model::answer::FieldChange;
 use kinquest_model::{Change, Json, Request, Revision, Shape, Source, Time};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::state::State;
-use crate::lives::could_have_written;
+use crate::lives::{condition, could_have_written};
 
 pub struct Step {
     pub revision: Revision,
@@ -19,6 +19,8 @@ pub struct Step {
     pub maker: Option<Rc<Request>>,
     /// States in between may be missing, so it may also show what others changed.
     pub(super) is_mixed: bool,
+    /// It is the object's first state.
+    pub(super) is_birth: bool,
     pub is_stamp: bool,
     /// The finalizers that it added and removed.
     pub added: Vec<String>,
@@ -59,6 +61,7 @@ pub fn steps_from(previous: Option<Revision>, revisions: Vec<Revision>) -> Vec<S
             removed: lacking(&old, &new),
             maker: None,
             is_mixed: false,
+            is_birth: revision.change == Change::Added,
             revision,
             after: state.clone(),
             fields,
@@ -67,6 +70,13 @@ pub fn steps_from(previous: Option<Revision>, revisions: Vec<Revision>) -> Vec<S
         step
     };
     revisions.into_iter().map(step).collect()
+}
+
+pub const EVICTED: &str = "EvictionByEvictionAPI";
+
+/// An eviction puts this condition on a pod just before it deletes it.
+pub fn is_marked_evicted(pod: &Value) -> bool {
+    condition(pod, "DisruptionTarget").is_some_and(|it| it["status"] == "True" && it["reason"] == EVICTED)
 }
 
 fn is_under(path: &str, top: &str) -> bool {
@@ -83,9 +93,11 @@ impl Step {
         self.revision.change == Change::Deleted
     }
 
-    /// The watch shows every revision, so one request made all of this step.
+    /// The watch shows every revision, so one request made all of this step. A reply can date a revision that
+    /// was only listed, which then follows no other.
     pub fn is_single(&self) -> bool {
         self.revision.source == Source::Watch
+            && (self.previous.is_some() || self.revision.change != Change::Modified)
             && !self.revision.relisted
             && self.revision.change != Change::Listed
     }
@@ -109,11 +121,8 @@ impl Step {
         if self.before.is_null() {
             return true;
         }
-        let (grace, condition) =
-            ("metadata.deletionGracePeriodSeconds", "status.conditions[type=DisruptionTarget]");
-        let is_marked = self.changes(condition)
-            && self.fields.iter().any(|it| it.after.as_ref().is_some_and(|it| it == "EvictionByEvictionAPI"));
-        if is_marked && self.is_single() {
+        let grace = "metadata.deletionGracePeriodSeconds";
+        if is_marked_evicted(&self.after) && !is_marked_evicted(&self.before) && self.is_single() {
             return request.is_eviction();
         } else if self.changes(grace) || (self.is_gone() && self.removed.is_empty()) {
             return request.is_deletion();

@@ -2,9 +2,11 @@
 
 use std::rc::Rc;
 
-use kinquest_model::{Change, Limit, ObjectKey, Pick, Request, RequestFilter, Revision, Source, Span, Time};
+use kinquest_model::{
+    Change, LifeSummary, Limit, ObjectKey, Pick, Request, RequestFilter, Revision, Source, Span, Time,
+};
 
-use super::life::{Life, LifeId};
+use super::life::{Asked, Life, LifeId};
 use super::managers::could_have_written;
 use crate::memo::Memo;
 use crate::record::{Chronicle, Lack, Reading, SECOND, SLOWEST_DELIVERY, filter_of, without_twins};
@@ -95,7 +97,10 @@ impl Creations {
             all
         };
         let namesakes = self.record.summaries(&filter_of(&life.key));
-        let mut born: Vec<_> = namesakes.iter().filter(|other| reach.contains(other.born)).collect();
+        // One that is known only by its going is dated by that, which says nothing of its place.
+        let is_dated = |other: &LifeSummary| other.gone != Some(other.born);
+        let mut born: Vec<_> =
+            namesakes.iter().filter(|it| is_dated(it) && reach.contains(it.born)).collect();
         // Their times may be by different clocks, but their versions are in order.
         born.sort_by_cached_key(|other| {
             (
@@ -109,6 +114,8 @@ impl Creations {
             Some(place) if born.len() == creates.len() && is_in_order && is_seen() => {
                 fits.iter().find(|fit| fit.natural_key() == creates[place].natural_key()).cloned()
             }
+            // A create is missing, and may be this life's.
+            _ if born.len() > creates.len() => None,
             _ => (fits.iter().all(|other| other.sender() == nearest.sender()) && is_whole())
                 .then(|| nearest.clone()),
         }
@@ -161,12 +168,14 @@ impl Creations {
                 Some(seen) => Span::new(second.from, second.to.min(seen + self.record.slack(seen))),
                 None => second,
             },
-            // A life that only requests show begins with the first of them.
-            (None, None) => Span::instant(if life.turns.is_empty() && life.disappearance.is_none() {
-                life.born
-            } else {
-                Time::MIN
-            }),
+            (None, None) if !life.turns.is_empty() || life.disappearance.is_some() => {
+                Span::instant(Time::MIN)
+            }
+            // A life that only requests show had begun by the first of them.
+            (None, None) => match life.asked {
+                Some(Asked::Within(span)) => Span::new(span.from.min(life.born), life.born),
+                _ => Span::instant(life.born),
+            },
         };
         let alive = life.last_turn().map_or(life.born, |it| it.revision.since.unwrap_or(it.time()));
         let filter = RequestFilter {

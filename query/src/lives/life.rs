@@ -156,11 +156,14 @@ impl Life {
     pub fn deadline(&self) -> Option<Time> {
         let stamped = self.stamped?;
         // Forcing a pod rewrites its timestamp, to a later time if its grace period was already over.
-        let deadlines = self.turns.iter().filter_map(|Turn { shape, .. }| {
+        let mut had_grace = false;
+        let deadlines = self.turns.iter().filter_map(|Turn { shape, revision, .. }| {
             let is_original = shape.grace > Duration::ZERO && shape.stamped() <= Some(stamped);
-            shape
-                .deadline
-                .map(|deadline| if is_original { stamped + shape.grace } else { stamped.max(deadline) })
+            had_grace |= is_original;
+            // A grace period lasts until it is cut short, whatever time is then written.
+            let cut = if had_grace && revision.is_prompt() { revision.time.whole_second() } else { stamped };
+            let rewritten = shape.deadline?.max(stamped).max(cut);
+            Some(if is_original { stamped + shape.grace } else { rewritten })
         });
         Some(deadlines.min().unwrap_or(stamped))
     }

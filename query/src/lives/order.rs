@@ -5,7 +5,7 @@ use std::time::Duration;
 use kinquest_model::{Change, Revision, Source, Time};
 
 use super::life::Life;
-use crate::record::{SECOND, USUAL_DELIVERY};
+use crate::record::{SECOND, SLOW_DELIVERY, USUAL_DELIVERY};
 
 /// How long after its parent has gone a deletion is still taken for part of that cascade.
 pub const CASCADE_DELAY: Duration = Duration::from_secs(600);
@@ -24,10 +24,15 @@ pub fn version(revision: &Revision) -> Option<u64> {
 
 /// Whether a parent's deletion came before a life's at `at`, and was still under way or just over.
 pub fn precedes(parent: &Life, life: &Life, at: Time) -> bool {
-    // A listed stamp has whole seconds only.
-    let margin = if at == at.whole_second() { SECOND } else { USUAL_DELIVERY };
+    let margin = match deletion_version(parent).zip(deletion_version(life)) {
+        Some((first, then)) if first >= then => return false,
+        // Versions outweigh a late watch. Times still count, since an aggregated API has an etcd of its own.
+        Some(_) => SLOW_DELIVERY,
+        // A listed stamp has whole seconds only.
+        None if at == at.whole_second() => SECOND,
+        None => USUAL_DELIVERY,
+    };
     let began = parent.stamped.or(parent.gone.map(|gone| gone.from));
     began.is_some_and(|began| began <= at + margin)
-        && deletion_version(parent).zip(deletion_version(life)).is_none_or(|(first, then)| first < then)
         && parent.gone_at().is_none_or(|gone| at <= gone + CASCADE_DELAY)
 }

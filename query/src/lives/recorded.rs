@@ -13,8 +13,9 @@ fn refined(second: Time, revision: &Revision) -> Time {
     if revision.is_prompt() && fits { revision.time } else { second }
 }
 
+/// A reply can date what a new list found, but the states before it are still missing.
 fn seen_by_watch(revision: &Revision) -> Option<Time> {
-    (revision.source == Source::Watch && revision.is_prompt()).then_some(revision.time)
+    (revision.source == Source::Watch && revision.is_prompt() && !revision.relisted).then_some(revision.time)
 }
 
 pub struct Recorded {

@@ -1,12 +1,23 @@
 //! The lives of a name that only requests show.
 
 use std::rc::Rc;
+use std::time::Duration;
 
 use kinquest_model::{Limit, ObjectKey, Request, RequestFilter, Source, Span, Time};
 
 use super::fitting::Askings;
-use super::life::{Asked, Life};
+use super::life::{Asked, Life, Turn};
 use crate::record::{Chronicle, Reading, SECOND, SLOW_DELIVERY};
+
+/// How long before its first request a life is searched for a `deletecollection`: twice a pod's usual grace.
+const UNHEARD: Duration = Duration::from_secs(60);
+
+/// A life has one create, so one that was received when it already existed made another.
+fn creates_another(request: &Request, life: &Life) -> bool {
+    let replied = life.turns.iter().find(|turn| turn.revision.source == Source::Audit);
+    let existed = replied.map_or(Time::MAX, Turn::time).min(life.born + SECOND);
+    request.is_creation() && request.took_effect() && request.received > existed
+}
 
 pub struct Requested {
     pub record: Rc<Chronicle>,
@@ -33,7 +44,8 @@ impl Requested {
                 requests.extend(self.record.requests(applies).iter().filter(|it| it.is_creation()).cloned());
             }
         }
-        requests.sort_by_key(|request| request.received);
+        // A slow request waits for admission, and takes effect at its end.
+        requests.sort_by_key(|request| request.completed);
         if requests.is_empty() && recorded.is_empty() {
             let filter =
                 RequestFilter { failed: Some(false), limit: Some(Limit::Last(1)), ..RequestFilter::on(key) };
@@ -42,12 +54,7 @@ impl Requested {
         // A life that went during a gap had gone by the time that its name was created again.
         let end_of = |life: &Life| {
             let gone = life.gone.unwrap_or(Span::instant(Time::MAX));
-            let is_next = |it: &&Rc<Request>| {
-                it.is_creation()
-                    && it.took_effect()
-                    && gone.contains(it.received)
-                    && it.received > life.born + SECOND
-            };
+            let is_next = |it: &&Rc<Request>| creates_another(it, life) && gone.contains(it.received);
             requests.iter().find(is_next).map_or(gone.to, |create| create.received.shifted(-1))
         };
         let ends: Vec<_> = recorded.iter().map(|life| end_of(life)).collect();
@@ -58,7 +65,9 @@ impl Requested {
                     None => {
                         let from =
                             if life.is_birth_known { life.born_second() } else { life.born - SLOW_DELIVERY };
-                        from <= request.completed && request.received <= *end
+                        from <= request.completed
+                            && request.received <= *end
+                            && !creates_another(request, life)
                     }
                 }
             })
@@ -67,6 +76,13 @@ impl Requested {
 
         let mut segments: Vec<Vec<Rc<Request>>> = Vec::new();
         for request in requests {
+            // A life that began with no create was made by the one that ran during its first request.
+            let is_running = |it: &Request| !it.is_creation() && it.completed > request.received;
+            let unmade = segments.iter_mut().skip(1).next_back().filter(|it| is_running(&it[0]));
+            if let Some(segment) = unmade.filter(|_| request.is_creation() && request.took_effect()) {
+                segment.insert(0, request);
+                continue;
+            }
             let is_open = segments.last().is_some_and(|segment| {
                 let between = Span::new(segment[0].completed, request.received);
                 let begins_another = request.is_creation() && request.took_effect();
@@ -86,11 +102,29 @@ impl Requested {
         let next_start = |segment: &[Rc<Request>]| {
             starts.iter().copied().filter(|start| *start > segment[0].received).min()
         };
-        segments.iter().map(|segment| self.requested_life(key, segment, next_start(segment))).collect()
+        let ended = segments.iter().filter_map(|it| it.last()).map(|it| it.completed).chain(ends);
+        let ended: Vec<Time> = ended.collect();
+        let life = |segment: &Vec<Rc<Request>>| {
+            let previous_end = ended.iter().copied().filter(|end| *end < segment[0].received).max();
+            self.requested_life(key, segment, previous_end, next_start(segment))
+        };
+        segments.iter().map(life).collect()
     }
 
-    fn requested_life(&self, key: &ObjectKey, requests: &[Rc<Request>], successor: Option<Time>) -> Life {
+    fn requested_life(
+        &self,
+        key: &ObjectKey,
+        requests: &[Rc<Request>],
+        previous_end: Option<Time>,
+        successor: Option<Time>,
+    ) -> Life {
         let born = requests[0].received;
+        let is_birth_known = requests[0].is_creation() && requests[0].took_effect();
+        // A `deletecollection` names nothing, so one may have stamped it before it was first heard of.
+        let earliest = match is_birth_known {
+            true => born,
+            false => (born - UNHEARD).max(previous_end.map_or(Time::MIN, |end| end.shifted(1))),
+        };
         let done = || requests.iter().filter(|request| request.took_effect());
         let uid = done().find_map(|request| request.carried_uid()).unwrap_or_default();
         let last_heard =
@@ -117,7 +151,7 @@ impl Requested {
             }
             _ => None,
         };
-        let asked_by = stamped.or(gone.map(|gone| gone.to));
+        let asked_by = refused_create.map(|refused| refused.completed).or(gone.map(|gone| gone.to));
         let mut object = self.record.kinds().reference(key, &uid);
         if !requests[0].api_version.is_empty() && requests[0].subresource.is_empty() {
             object.api_version.clone_from(&requests[0].api_version);
@@ -133,8 +167,8 @@ impl Requested {
             object,
             turns: Vec::new(),
             born,
-            is_birth_known: requests[0].is_creation() && requests[0].took_effect(),
-            asked: asked_by.map(|by| Asked::Within(Span::new(born, by))),
+            is_birth_known,
+            asked: asked_by.map(|by| Asked::Within(Span::new(earliest, by))),
             stamped,
             gone,
             disappearance: None,

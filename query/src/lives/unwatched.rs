@@ -99,15 +99,19 @@ impl Unwatched {
             ..RequestFilter::on(&life.key)
         };
         let writes = self.record.requests(filter);
+        // A create that ran while it was being removed may have made the next life.
+        let removing =
+            writes.iter().rfind(|it| it.completed == life.born).map_or(life.born, |it| it.received);
         let is_turning = |it: &&Rc<Request>| {
-            it.source == Source::Audit && it.took_effect() && (it.is_creation() || !it.is_about(&life.object))
+            let is_its_create = it.is_creation() && it.completed <= removing;
+            it.source == Source::Audit && it.took_effect() && (is_its_create || !it.is_about(&life.object))
         };
         let Some(create) =
             writes.iter().rfind(is_turning).filter(|it| it.is_creation() && it.is_about(&life.object))
         else {
             return;
         };
-        let between = Span::new(create.received, life.born);
+        let between = Span::new(create.completed, life.born);
         let went = |other: &LifeSummary| {
             other.uid != life.id && other.gone.is_some_and(|gone| between.contains(gone))
         };
@@ -171,7 +175,9 @@ impl Unwatched {
     fn follow_release(&self, life: &mut Life, rest: Span) {
         let requests =
             self.record.requests_on(&life.key, &WRITE_VERBS, Span::new(rest.from - SECOND, rest.to));
-        let later = || requests.iter().filter(|it| it.source == Source::Audit && it.completed > rest.from);
+        // A reply shows the object as it was at some moment of the request, which need not be the last.
+        let shown = requests.iter().find(|it| it.completed == rest.from).map_or(rest.from, |it| it.received);
+        let later = || requests.iter().filter(|it| it.source == Source::Audit && it.completed > shown);
         let may_release = |write: &Request| {
             let is_whole = write.subresource != "status" || life.is(DEFINITIONS);
             write.took_effect()

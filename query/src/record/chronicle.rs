@@ -135,7 +135,10 @@ impl Chronicle {
         let replayed = self.rollbacks.borrow().get(uid).map(|rollback| rollback.pick(pick));
         let mut revisions =
             replayed.unwrap_or_else(|| self.lookups.read(|history| history.revisions(uid, pick)));
-        for revision in revisions.iter_mut().filter(|revision| revision.source == Source::Watch) {
+        // What a new list found is prompt only where a reply dates it, by the API server's own clock.
+        let is_the_collectors =
+            |it: &Revision| it.source == Source::Watch && !(it.relisted && it.is_prompt());
+        for revision in revisions.iter_mut().filter(|it| is_the_collectors(it)) {
             // How far a clock had leapt is known only to the second.
             let has_leapt = self.clocks.steady(revision.time) != revision.time;
             revision.time = self.corrected(revision.time);

@@ -8,7 +8,7 @@ use kinquest_model::{Change, ObjectKey, Owner, Source, Span, Time, say};
 use super::parts::{Draft, Role, Rule, advice};
 use crate::attribution::Deed;
 use crate::case::Case;
-use crate::lives::{Life, Turn, cite, owner_reference};
+use crate::lives::{Life, Turn, cite, owner_reference, version};
 use crate::record::{Reading, SECOND, SLOWEST_DELIVERY};
 
 pub const RULE: Rule = Rule {
@@ -119,6 +119,14 @@ fn flaw<'a>(case: &Case, life: &'a Life, named: &Owner, deleted: Time) -> Option
         Some(owner) => {
             // A reconcile that was under way makes one more child of an owner that has just gone.
             let gone = owner.gone_at().filter(|gone| *gone + SECOND <= written)?;
+            // Two clocks that nothing aligns cannot be compared, and versions outweigh any clock.
+            let went = owner.disappearance.as_ref().filter(|it| it.source == Source::Watch);
+            let is_on_one_clock = went.is_none()
+                || (written == turn.time() && version(&turn.revision).is_some())
+                || case.record.clocks.estimate(gone).is_some();
+            if !is_on_one_clock || went.and_then(version) > Some(turn.revision.position()) {
+                return None;
+            }
             say!("was dead when written: the owner had gone at {}", gone)
         }
         None => {

@@ -192,3 +192,30 @@ fn a_log_that_begins_within_the_stamps_second_proves_nothing() {
     assert_eq!(deletion.confidence, Confidence::Correlated);
     assert_says(&deletion.basis, &["may lack the request that came first"]);
 }
+
+#[test]
+fn of_two_deletes_at_once_the_one_received_first_need_not_be_the_deleter() {
+    let mut scene = Scene::new();
+    let held = scene.create(PERSON, scene.ns.config_map("held").with_finalizers(&[FINALIZER]));
+    scene.wait(5);
+    scene.delete(PERSON, &held);
+    scene.delete(OTHER_PERSON, &held);
+    scene.amend(|slow| slow.received = slow.received.shifted(-25_000));
+    scene.create(PERSON, scene.ns.config_map("held"));
+    scene.wait(5);
+    let deletion = scene.case(MetadataAlone).why(&by_name(&held)).unwrap().deletion.unwrap();
+    assert_eq!((deletion.actor, deletion.candidates.len()), (None, 2));
+}
+
+#[test]
+fn an_apply_that_made_an_object_unwatched_is_the_author_of_its_first_state() {
+    let mut scene = Scene::new();
+    let mut made = Value::Null;
+    scene.unseen_by(&[Source::Watch], |scene| {
+        made = scene.create(PERSON, scene.ns.config_map("applied"));
+        scene.amend(|it| it.verb = "patch".into());
+        scene.log(OTHER_PERSON, "patch", &made, 200, |idle| idle.response_body = Some((&made).into()));
+    });
+    scene.wait(5);
+    assert_eq!(authors(&scene.case(AuditAlone), &made), [Some(PERSON.to_owned())]);
+}

@@ -1,6 +1,9 @@
 //! Judges kinquest on many histories, or shows one.
 
 use std::process::ExitCode;
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::{iter, thread};
 
 use clap::Parser;
 use kinquest_model::Record;
@@ -17,25 +20,39 @@ struct Arguments {
     /// The first seed
     #[arg(long, default_value_t = 0)]
     from: u64,
+    /// Judge these seeds alone
+    #[arg(value_name = "SEED", conflicts_with_all = ["histories", "from", "show"])]
+    seeds: Vec<u64>,
     /// Print the history of one seed, and what was recorded of it
     #[arg(long, value_name = "SEED", conflicts_with_all = ["histories", "from"])]
     show: Option<u64>,
 }
 
 fn main() -> ExitCode {
-    let Arguments { histories, from, show } = Arguments::parse();
+    let Arguments { histories, from, mut seeds, show } = Arguments::parse();
     show.into_iter().for_each(describe);
-    let (mut tally, mut outcome) = (Tally::default(), ExitCode::SUCCESS);
-    for seed in show.map_or(from..from.saturating_add(histories), |seed| seed..seed.saturating_add(1)) {
-        for violation in try_seed(seed, &mut tally) {
-            println!("{violation}");
-            outcome = ExitCode::FAILURE;
+    seeds.extend(show);
+    let range = from..from.saturating_add(if seeds.is_empty() { histories } else { 0 });
+    let (pending, has_failed) = (Mutex::new(seeds.into_iter().chain(range)), AtomicBool::new(false));
+    let work = || {
+        let mut tally = Tally::default();
+        for seed in iter::from_fn(|| pending.lock().expect("no thread panics with the lock").next()) {
+            for violation in try_seed(seed, &mut tally) {
+                println!("{violation}");
+                has_failed.store(true, Ordering::Relaxed);
+            }
         }
-    }
+        tally
+    };
+    let tally = thread::scope(|scope| {
+        let cores = thread::available_parallelism().map_or(1, usize::from);
+        let workers: Vec<_> = (0..cores).map(|_| scope.spawn(work)).collect();
+        workers.into_iter().map(|it| it.join().expect("a tally")).fold(Tally::default(), Tally::plus)
+    });
     if show.is_none() {
         print!("\n{tally}");
     }
-    outcome
+    if has_failed.into_inner() { ExitCode::FAILURE } else { ExitCode::SUCCESS }
 }
 
 fn describe(seed: u64) {

@@ -47,6 +47,29 @@ impl Tally {
         self.counts.entry((loss, question)).or_default()
     }
 
+    /// The sum of two batches.
+    pub fn plus(mut self, other: Tally) -> Tally {
+        for ((loss, question), Counts { asked, right, doubted, wrong }) in other.counts {
+            let own = self.of(loss, question);
+            own.asked += asked;
+            own.right += right;
+            own.doubted += doubted;
+            own.wrong += wrong;
+        }
+        Tally {
+            counts: self.counts,
+            histories: self.histories + other.histories,
+            healthy: self.healthy + other.healthy,
+            false_warnings: self.false_warnings + other.false_warnings,
+            doubted_warnings: self.doubted_warnings + other.doubted_warnings,
+            faulty: self.faulty + other.faulty,
+            missed: self.missed + other.missed,
+            compared: self.compared + other.compared,
+            surer: self.surer + other.surer,
+            lost_rivals: self.lost_rivals + other.lost_rivals,
+        }
+    }
+
     /// The share that was answered rightly.
     pub fn answered(&self, loss: Loss) -> [f64; 3] {
         [Question::Deleter, Question::Origin, Question::Author].map(|question| {

@@ -6,7 +6,7 @@ use kinquest_model::{Request, Source, Span, Time};
 
 use crate::case::Case;
 use crate::lives::{Life, Said};
-use crate::record::{Reading, SECOND};
+use crate::record::{Lack, Reading, SECOND, holes};
 
 /// The creates that ran into a terminating object.
 pub struct Attempts {
@@ -84,5 +84,12 @@ pub fn unanswered_until(case: &Case, life: &Life, attempts: &Attempts) -> Option
     let is_known = rest.length().is_zero()
         || case.record.is_observed(&life.key, rest)
         || case.record.is_listed_at(&life.key, until);
-    (is_known && until - attempts.first >= case.stall_after).then_some(until)
+    // A life can come and go in a gap of the watch, unless the log is unbroken there.
+    let is_blind = |hole: &Span| {
+        case.record.sight().has_gap(Source::Watch, &life.key, *hole)
+            && case.record.lack(Source::Audit, &life.key, *hole) >= Some(Lack::Seam)
+    };
+    let unwatched = holes(rest, &case.record.sight().seen(Source::Watch, &life.key), SECOND);
+    let followed = unwatched.into_iter().find(is_blind).map_or(until, |hole| hole.from);
+    (is_known && followed - attempts.first >= case.stall_after).then_some(until)
 }

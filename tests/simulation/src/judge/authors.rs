@@ -31,7 +31,8 @@ impl Hearing<'_> {
             .revisions
             .iter()
             .any(|(_, it)| self.lacks(*it) && truth.exchanges[*it].committed > truth.span.from);
-        let is_doubted = lacks_any && self.notes(life).iter().any(|note| note.contains(MAY_LACK));
+        let is_doubted =
+            lacks_any && self.notes(life, life.uid.to_string()).iter().any(|note| note.contains(MAY_LACK));
         self.wrong(Question::Author, is_doubted, || {
             format!("author of {} {} is {others:?}, not {}", life.uid, what(), named.user)
         });

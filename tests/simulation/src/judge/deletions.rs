@@ -39,7 +39,7 @@ impl Hearing<'_> {
         }
         for row in &rows {
             if let Some(life) = self.life_of(&row.subject).filter(|_| row.deletion.origin.chain.len() > 1) {
-                self.origin(life, &row.deletion, &rows, &said);
+                self.origin(life, row, &rows, &said);
             }
         }
         said
@@ -69,7 +69,8 @@ impl Hearing<'_> {
     }
 
     /// A chain that stops short of the first deletion is no answer, and one that leaves the true chain is wrong.
-    fn origin(&mut self, life: &Life, deletion: &Deletion, rows: &[DeletionRow], said: &Said) {
+    fn origin(&mut self, life: &Life, row: &DeletionRow, rows: &[DeletionRow], said: &Said) {
+        let DeletionRow { subject, deletion } = row;
         let origin = &deletion.origin;
         let row_of = |object: &_| rows.iter().find(|row| row.subject.object == *object);
         let named = row_of(&origin.object).and_then(|row| self.life_of(&row.subject)).map(|life| life.uid);
@@ -86,9 +87,10 @@ impl Hearing<'_> {
         let has_excuse =
             origin.chain[1..].iter().any(is_inferred) || named.iter().chain(&chain).any(is_doubted);
         let is_shown = || {
+            let pick = subject.object.uid.clone().unwrap_or_else(|| format!("@{}", subject.born));
             deletion.actor.is_none()
                 || is_doubted(&life.uid)
-                || self.notes(life).iter().any(|note| note.contains("Its origin is in doubt"))
+                || self.notes(life, pick).iter().any(|note| note.contains("Its origin is in doubt"))
         };
         let is_excused = has_excuse && is_shown();
         self.wrong(Question::Origin, is_excused, || {

@@ -109,12 +109,10 @@ impl<'a> Hearing<'a> {
         truth.life(first.found.as_ref().or(first.events.first().map(|event| &event.state))?.uid)
     }
 
-    fn notes(&self, life: &Life) -> Vec<String> {
-        let question = ObjectQuestion {
-            uid: Some(life.uid.to_string()),
-            object: Some(target(life)),
-            ..ObjectQuestion::default()
-        };
+    /// What `why` says of the limits of its answer. `pick` is a UID, or `@TIME` where the record has none.
+    fn notes(&self, life: &Life, pick: String) -> Vec<String> {
+        let question =
+            ObjectQuestion { uid: Some(pick), object: Some(target(life)), ..ObjectQuestion::default() };
         let said =
             |verdict: Verdict| verdict.notes.into_iter().chain(verdict.deletion.map(|it| it.basis)).collect();
         self.kinquest.why(&question).map(said).unwrap_or_default()
