@@ -10,7 +10,7 @@ use std::thread;
 
 use kinquest_model::answer::{BlamedField, Deletion, FieldBasis, Finding};
 use kinquest_model::question::SurveyQuestion;
-use kinquest_model::{AnswerError, LifeFilter, ObjectKey, Span, Time};
+use kinquest_model::{AnswerError, Asker, LifeFilter, ObjectKey, Span, Time};
 
 pub use crate::answers::rows::{DeletionRow, FinalizerRow, ObjectRow, OwnerRow, Subject};
 use crate::answers::rows::{object_row, owner_rows, subject};
@@ -137,9 +137,7 @@ impl Investigator {
         let visit = Visit { filter: LifeFilter { without_events: true, ..LifeFilter::default() }, threads };
         if since.is_some() {
             let found = self.ask(None, None, |inquiry| {
-                let of_kept =
-                    |_: &_, kept: KeptLife| Ok(kept.findings()?.into_iter().try_for_each(&mut each_once));
-                match kept::read(inquiry, &visit.filter, of_kept)? {
+                match kept::read(inquiry, &visit.filter, 1, |_, kept| kept.findings(), &mut each_once)? {
                     true => Ok(Vec::new()),
                     // This passes over the lives that cannot bear on the time.
                     false => {
@@ -197,7 +195,7 @@ impl Investigator {
         &self,
         Visit { filter, threads }: &Visit,
         mut each: impl FnMut(Row) -> ControlFlow<()>,
-        of_kept: impl Fn(&ObjectKey, KeptLife) -> Result<Vec<Row>, AnswerError>,
+        of_kept: impl Fn(&ObjectKey, KeptLife) -> Result<Vec<Row>, AnswerError> + Sync,
         rows_of: impl Fn(&Inquiry, &Case, &Rc<Life>) -> Vec<Row> + Sync,
     ) -> Result<(), AnswerError> {
         let read = |inquiry: &Inquiry, stops: &[Stop]| -> Vec<Row> {
@@ -207,11 +205,13 @@ impl Investigator {
         let threads = *threads.clamp(&1, &MAX_THREADS);
         let pinned = self.pinned(threads)?;
         // An inquiry cannot be shared, so each other thread makes its own.
-        let read_aside = |stops: &[Stop]| pinned.ask(None, None, |inquiry| Ok(read(inquiry, stops)));
+        let asker = Asker::current();
+        let read_aside = |stops: &[Stop]| {
+            let work = || pinned.ask(None, None, |inquiry| Ok(read(inquiry, stops)));
+            asker.clone().map_or_else(work, |asker| asker.serve(work))
+        };
         pinned.ask(None, None, |inquiry| {
-            if kept::read(inquiry, filter, |key, kept| {
-                Ok(of_kept(key, kept)?.into_iter().try_for_each(&mut each))
-            })? {
+            if kept::read(inquiry, filter, threads, of_kept, &mut each)? {
                 return Ok(());
             }
             let case = inquiry.case();
