@@ -1,10 +1,10 @@
 //! `kinquest sql`. The engine's own behaviour is tested in the `sql` crate.
 
-use std::io::{BufRead, BufReader};
+use std::io::{BufRead, BufReader, Write};
 use std::process::Stdio;
 use std::sync::LazyLock;
 
-use kinquest_testkit::{Kinquest, Process, free_address};
+use kinquest_testkit::{Kinquest, Process, free_address, tools};
 use serde_json::json;
 
 /// With the demo's store, which no test changes.
@@ -119,4 +119,25 @@ fn a_query_that_takes_memory_behind_the_engines_back_does_not_harm_the_server() 
     ]);
     assert!(greedy.code == 2 && greedy.stderr.contains("more memory"), "{:?}", greedy.stderr);
     assert_eq!(kinquest.json(&["sql", "--server", &url, "SELECT 1 AS n"]), json!([{"n": 1}]));
+}
+
+#[test]
+fn ctrl_c_at_the_prompt_ends_the_query_and_not_the_shell() {
+    let kinquest = demo();
+    let shell = format!("exec '{}' sql -o csv", kinquest.command(&[]).get_program().display());
+    // It gives the shell a terminal.
+    let mut script = kinquest.program(tools::on_path(&["script"], "install util-linux"));
+    script.args(["-qefc", &shell, "/dev/null"]).stdin(Stdio::piped()).stdout(Stdio::piped());
+    let mut script = script.spawn().unwrap();
+    let (mut keys, screen) = (script.stdin.take().unwrap(), script.stdout.take().unwrap());
+    let mut lines = BufReader::new(screen).lines().map(Result::unwrap);
+    keys.write_all(b"SELECT * FROM range(50000000);\n").unwrap();
+    assert!(lines.any(|line| line == "1000"));
+    keys.write_all(b"\x03").unwrap();
+    let end = lines.find(|line| line.contains("interrupted") || line.contains(" rows in "));
+    keys.write_all(b"SELECT 6 * 7;\n").unwrap();
+    assert!(lines.any(|line| line == "42"));
+    keys.write_all(b".quit\n").unwrap();
+    assert!(script.wait().unwrap().success());
+    assert!(end.unwrap().contains("the query was interrupted"));
 }

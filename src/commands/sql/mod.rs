@@ -5,7 +5,7 @@ mod prompt;
 use std::io::{BufWriter, IsTerminal};
 use std::path::PathBuf;
 use std::process::ExitCode;
-use std::sync::Arc;
+
 use std::time::Duration;
 
 use anyhow::Context;
@@ -98,7 +98,7 @@ struct Console {
 }
 
 enum Target {
-    Here(Arc<Engine>),
+    Here(Box<Engine>),
     Server(Box<dyn Sql>),
 }
 
@@ -111,7 +111,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         None => {
             let mut limits = Limits::default();
             limits.time = args.timeout;
-            Target::Here(Arc::new(args.engine(limits)?))
+            Target::Here(Box::new(args.engine(limits)?))
         }
     };
     let is_prompt = args.query.is_none() && std::io::stdin().is_terminal();

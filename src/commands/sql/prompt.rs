@@ -1,18 +1,18 @@
 //! The interactive prompt. Its history is not saved, because queries quote what is in the record.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Instant;
 
 use anyhow::Context;
-use kinquest_model::spoken;
+use kinquest_model::{Waiting, spoken};
 use kinquest_present::document::{Table, Text};
-use kinquest_sql::{Engine, Format, TableInfo, cookbook, schema, take_statement};
+use kinquest_sql::{Format, TableInfo, cookbook, schema, take_statement};
 use rustyline::completion::Completer;
 use rustyline::error::ReadlineError;
 use rustyline::history::DefaultHistory;
 use rustyline::{CompletionType, Config, Editor, Helper};
 
-use super::{Console, Target};
+use super::Console;
 use crate::error::{self, usage};
 use crate::render::{self, Page, counted};
 
@@ -31,9 +31,7 @@ pub fn run(console: &mut Console) -> anyhow::Result<()> {
     let config = Config::builder().completion_type(CompletionType::List).build();
     let mut editor: Editor<Names, DefaultHistory> = Editor::with_config(config)?;
     editor.set_helper(Some(Names::new()));
-    if let Target::Here(engine) = &console.target {
-        interrupt_on_signal(engine.clone()).context("cannot handle Ctrl-C")?;
-    }
+    let waiting = abandon_on_signal().context("cannot handle Ctrl-C")?;
     render::note("end a statement with a semicolon; .help lists the commands");
     let (mut pending, mut offered) = (String::new(), String::new());
     loop {
@@ -61,8 +59,10 @@ pub fn run(console: &mut Console) -> anyhow::Result<()> {
         while let Some(statement) = take_statement(&mut pending) {
             editor.add_history_entry(&statement)?;
             let start = Instant::now();
-            match console.run(&statement) {
+            let asker = waiting.lock().unwrap_or_else(PoisonError::into_inner).asker();
+            match asker.clone().serve(|| console.run(&statement)) {
                 Ok(rows) => eprintln!("{} in {}", counted(rows, "row"), spoken(start.elapsed())),
+                Err(_) if asker.has_left() => drop(error::report(&usage("the query was interrupted").into())),
                 Err(error) => drop(error::report(&error)),
             }
         }
@@ -115,16 +115,18 @@ fn bare_name(table: &TableInfo) -> &str {
     table.name.split('(').next().unwrap_or_default()
 }
 
-/// While a line is being edited Ctrl-C is a key, so the signal only comes during a query.
-fn interrupt_on_signal(engine: Arc<Engine>) -> std::io::Result<()> {
+/// While a line is being edited Ctrl-C is a key, so the signal only comes during a query. Each replaces what is returned.
+fn abandon_on_signal() -> std::io::Result<Arc<Mutex<Waiting>>> {
+    let waiting = Arc::<Mutex<Waiting>>::default();
+    let replaced = waiting.clone();
     let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build()?;
     let mut signals = runtime.block_on(async { kinquest_process::Signals::interrupts() })?;
     let listen = move || {
         while runtime.block_on(signals.recv()).is_some() {
-            engine.interrupt();
+            *replaced.lock().unwrap_or_else(PoisonError::into_inner) = Waiting::default();
         }
     };
-    std::thread::Builder::new().spawn(listen).map(drop)
+    std::thread::Builder::new().spawn(listen).map(|_| waiting)
 }
 
 /// The names of tables and columns, sorted.
