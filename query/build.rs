@@ -6,7 +6,8 @@ use std::{fs, io};
 
 fn main() -> io::Result<()> {
     let mut hasher = DefaultHasher::new();
-    for folder in ["src", "../model/src"] {
+    // The model's source through a link, which a package follows.
+    for folder in ["src", "model-src"] {
         println!("cargo:rerun-if-changed={folder}");
         add(Path::new(folder), &mut hasher)?;
     }
