@@ -195,7 +195,7 @@ fn needless(life: &Rc<Life>) -> Option<Consequence> {
 
 fn needs(case: &Case, life: &Rc<Life>, other: &Rc<Life>) -> Consequence {
     let statement = say!(
-        "it needs {}, which was deleted {}; --cascade includes it",
+        "it needs {}, which was deleted {}; a restore with its cascade includes it",
         &other.object,
         when_deleted(&case.deletions, other)
     );

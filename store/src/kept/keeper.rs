@@ -16,7 +16,7 @@ use super::head::Head;
 use super::listening::listened;
 use super::pages::{Revised, page_of};
 
-use super::review::Review;
+use super::review::{Review, Urgency};
 use super::saving::{self, Judged, Verdicts};
 use super::topics::Topics;
 use super::transitions::Herald;
@@ -186,12 +186,16 @@ impl Keeper {
         Ok(Some(Verdicts { head, position: log.head.seq, herald, names, pages }))
     }
 
-    /// The latest deadlines first, so that a new stall does not wait for the review of old ones. Then the stale by
+    /// What may just have stalled goes first. Then the latest deadlines take turns with the stale, which go by
     /// urgency, and now and then the other way round, so that none waits for ever.
     fn choose(&self, db: &mut Db, now: Time) -> Result<Vec<(i64, ObjectKey)>> {
         let most = NAMES_IN_A_ROUND * self.threads;
         let select = format!("SELECT n.id, {KEY_WORDS} FROM kept_names n {TO_WORDS} WHERE");
         let read = |row: &mut Row| Ok((row.take::<i64>()?, key(row)?));
+        let sql = format!(
+            "{select} n.waiting AND n.expires <= ? AND n.urgency IS NOT ? ORDER BY n.expires LIMIT ?"
+        );
+        let mut chosen = db.all(&sql, &values![now, Urgency::Gone as i64, most], read)?;
         let due = db.all(
             &format!("{select} n.expires <= ? ORDER BY n.expires DESC LIMIT ?"),
             &values![now, most],
@@ -201,8 +205,7 @@ impl Keeper {
         let sql =
             format!("{select} n.urgency NOT NULL ORDER BY n.urgency {order}, n.position {order} LIMIT ?");
         let stale = db.all(&sql, &values![most], read)?;
-        let (mut due, mut stale, mut chosen) =
-            (due.chunks(NAMES_IN_A_TURN), stale.chunks(NAMES_IN_A_TURN), Vec::new());
+        let (mut due, mut stale) = (due.chunks(NAMES_IN_A_TURN), stale.chunks(NAMES_IN_A_TURN));
         while due.len() + stale.len() > 0 {
             chosen.extend(due.next().into_iter().chain(stale.next()).flatten().cloned());
         }

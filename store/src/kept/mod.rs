@@ -29,7 +29,7 @@ use serde::de::DeserializeOwned;
 use crate::error::{Error, Result};
 
 /// Raise this with any change to the tables or to how topics are hashed.
-const LAYOUT: i64 = 1;
+const LAYOUT: i64 = 2;
 const LEVEL: i32 = 7;
 
 fn damaged<E>(_: E) -> Error {

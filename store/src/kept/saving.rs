@@ -169,11 +169,12 @@ pub fn save(db: &mut Db, verdicts: Verdicts) -> Result<()> {
             it.id,
             it.expires.map(|_| position),
             it.expires,
-            it.lives.iter().filter(|life| life.is_stuck).count()
+            it.lives.iter().filter(|life| life.is_stuck).count(),
+            it.lives.iter().any(|life| life.deletion.is_some() && life.gone_at.is_none() && !life.is_stuck)
         ]
     };
     db.bulk(
-        "UPDATE kept_names SET urgency = NULL, position = column2, expires = column3, stuck = column4
+        "UPDATE kept_names SET urgency = NULL, position = column2, expires = column3, stuck = column4, waiting = column5
          FROM {rows} WHERE id = column1",
         &Vec::from_iter(names.iter().map(row)),
     )?;

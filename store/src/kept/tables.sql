@@ -27,10 +27,12 @@ CREATE TABLE kept_names (
     position  INTEGER, -- where it was marked stale; or else, for one that expires, where it was judged
     expires   INTEGER,
     stuck     INTEGER NOT NULL DEFAULT 0,
+    waiting   INTEGER NOT NULL DEFAULT 0, -- a life is Terminating and not yet stuck
     UNIQUE (resource, api_group, namespace, name)
 );
 CREATE INDEX kept_names_stale ON kept_names (urgency, position) WHERE urgency NOT NULL;
 CREATE INDEX kept_names_expiring ON kept_names (expires) WHERE expires NOT NULL;
+CREATE INDEX kept_names_waiting ON kept_names (expires) WHERE waiting;
 CREATE INDEX kept_names_stuck ON kept_names (stuck) WHERE stuck > 0;
 
 -- Neighbouring names share a page, because their verdicts and footprints compress well together.
