@@ -1,7 +1,7 @@
 //! JSON text that is carried without being parsed.
 
 use std::fmt;
-use std::sync::{Arc, LazyLock, OnceLock};
+use std::sync::{Arc, LazyLock, OnceLock, Weak};
 
 use memchr::memmem::Finder;
 use serde::ser::Error;
@@ -14,6 +14,16 @@ use crate::outline::{Items, Outline};
 /// Valid JSON on one line, kept byte for byte and cheap to clone.
 #[derive(Clone)]
 pub struct Json(Arc<Document>);
+
+/// Stands for a [`Json`] without keeping it in memory.
+#[derive(Clone)]
+pub struct WeakJson(Weak<Document>);
+
+impl WeakJson {
+    pub fn upgrade(&self) -> Option<Json> {
+        self.0.upgrade().map(Json)
+    }
+}
 
 struct Document {
     text: Text,
@@ -45,6 +55,10 @@ impl Json {
 
     fn new(text: Text) -> Json {
         Json(Arc::new(Document { text, outline: OnceLock::new(), items: OnceLock::new() }))
+    }
+
+    pub fn downgrade(&self) -> WeakJson {
+        WeakJson(Arc::downgrade(&self.0))
     }
 
     pub fn text(&self) -> &str {

@@ -11,6 +11,7 @@ use parking_lot::Mutex;
 
 use super::block::Stored;
 use super::frame::Frame;
+use super::lent::Lent;
 use super::weighed::Weighed;
 use crate::db::Db;
 use crate::error::{Error, Result};
@@ -23,6 +24,9 @@ const RECORD_BYTES: usize = 16 << 20;
 /// A `deletecollection` is read again for each object that it removed, and its reply holds them all. So those
 /// have room of their own, where the latest stays whatever its size.
 const SWEEP_BYTES: usize = 16 << 20;
+
+/// How many large records are looked for among their readers.
+const MOST_LENT: usize = 4096;
 
 struct Decoded {
     record: Record,
@@ -43,14 +47,15 @@ struct Held {
     /// As they are shown. A verdict reads a record several times, and its neighbours read many of the same.
     records: Weighed<u64, Arc<Decoded>>,
     sweeps: Weighed<u64, Arc<Decoded>>,
+    lent: Weighed<u64, Lent>,
 }
 
 impl Default for Cache {
     fn default() -> Cache {
         let (frames, records) = (Weighed::new(FRAME_BYTES), Weighed::new(RECORD_BYTES));
-        let sweeps = Weighed::new(SWEEP_BYTES);
+        let (sweeps, lent) = (Weighed::new(SWEEP_BYTES), Weighed::new(MOST_LENT));
         Cache(
-            Mutex::new(Held { blocks: BTreeMap::new(), block_bytes: 0, frames, records, sweeps }),
+            Mutex::new(Held { blocks: BTreeMap::new(), block_bytes: 0, frames, records, sweeps, lent }),
             OnceLock::new(),
         )
     }
@@ -66,6 +71,7 @@ impl Cache {
         self.1.get_or_init(Redactor::keyless);
         let mut held = self.0.lock();
         (held.records, held.sweeps) = (Weighed::new(RECORD_BYTES), Weighed::new(SWEEP_BYTES));
+        held.lent = Weighed::new(MOST_LENT);
     }
 
     /// For work that goes through the whole log with no recording beside it.
@@ -84,11 +90,22 @@ impl Cache {
         if let Some(decoded) = held.records.get(&seq).or_else(|| held.sweeps.get(&seq)) {
             return Ok(decoded);
         }
+        let lent = held.lent.get(&seq);
         drop(held);
-        let (mut record, bytes) = self.decoded(db, seq)?;
-        if let Some(redactor) = self.1.get() {
-            redactor.record(&mut record);
-        }
+        let (record, bytes) = match lent.clone().and_then(Lent::whole) {
+            Some(whole) => whole,
+            None => {
+                let (mut record, bytes) = self.decoded(db, seq)?;
+                if let Some(redactor) = self.1.get() {
+                    redactor.record(&mut record);
+                }
+                if bytes >= Lent::LEAST_BYTES {
+                    lent.inspect(|lent| lent.share_with(&mut record));
+                    self.0.lock().lent.put(seq, Lent::of(&record, bytes), 1);
+                }
+                (record, bytes)
+            }
+        };
         let is_sweep = matches!(&record, Record::Request(it) if it.verb == "deletecollection");
         let (decoded, mut held) =
             (Arc::new(Decoded { record, observations: OnceLock::new() }), self.0.lock());

@@ -7,6 +7,7 @@ mod block;
 mod cache;
 mod chain;
 mod frame;
+mod lent;
 mod weighed;
 
 use std::time::Duration;
