@@ -1,11 +1,11 @@
 //! The questions that a bundle has to be able to answer.
 
-use kinquest_model::answer::{Check, EntryKind, Timeline};
+use kinquest_model::answer::{Check, EntryKind, ErrorKind, Timeline};
 use kinquest_model::question::{
     BlameQuestion, ObjectQuestion, SearchQuestion, SurveyQuestion, TimelineQuestion,
 };
 use kinquest_model::{AnswerError, Answers, Ref};
-use serde_json::{Value, json};
+use serde_json::to_string;
 
 use super::Extent;
 use super::extent::Life;
@@ -41,29 +41,26 @@ pub(super) enum Question {
 }
 
 impl Question {
-    /// Null where the object is not recorded.
-    pub(super) fn put(&self, answers: &dyn Answers) -> Result<Value, AnswerError> {
-        Ok(match self {
-            Question::Why(question) => json!(if_recorded(answers.why(question))?),
-            Question::Object(question) => json!([
+    /// The answer as JSON, which is null where the object is not recorded.
+    pub(super) fn put(&self, answers: &dyn Answers) -> Result<String, AnswerError> {
+        let text = match self {
+            Question::Why(question) => to_string(&if_recorded(answers.why(question))?),
+            Question::Object(question) => to_string(&(
                 if_recorded(answers.show(question))?,
                 if_recorded(answers.tree(question))?,
                 if_recorded(answers.diff(&diff_question(question)))?,
                 if_recorded(
-                    answers.blame(&BlameQuestion { field: Some(".".into()), ..question.clone().into() })
-                )?
-            ]),
-            Question::Case(question) => {
-                json!(if_recorded(Case::gather(answers, question))?.map(|it| (
-                    it.verdict,
-                    it.timeline,
-                    it.diffs
-                )))
-            }
-            Question::Timeline(question) => json!(if_recorded(answers.timeline(question))?),
-            Question::Findings(question) => json!(answers.check(question)?.findings),
-            Question::Problems(question) => json!(answers.stuck(question)?.problems),
-        })
+                    answers.blame(&BlameQuestion { field: Some(".".into()), ..question.clone().into() }),
+                )?,
+            )),
+            Question::Case(question) => to_string(
+                &if_recorded(Case::gather(answers, question))?.map(|it| (it.verdict, it.timeline, it.diffs)),
+            ),
+            Question::Timeline(question) => to_string(&if_recorded(answers.timeline(question))?),
+            Question::Findings(question) => to_string(&answers.check(question)?.findings),
+            Question::Problems(question) => to_string(&answers.stuck(question)?.problems),
+        };
+        text.map_err(|error| AnswerError::new(ErrorKind::Failed, error.to_string()))
     }
 }
 

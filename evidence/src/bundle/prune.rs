@@ -105,12 +105,15 @@ impl<'a> Pruner<'a> {
     }
 
     /// The units of the lives that answers cite by their UIDs, which it takes no trial to need.
-    fn named_in(&self, answers: &[Value]) -> Vec<usize> {
-        let (mut cited, mut pending) = (HashSet::new(), Vec::from_iter(answers));
-        while let Some(value) = pending.pop() {
-            cited.extend(value["object"]["uid"].as_str());
-            pending.extend(value.as_array().into_iter().flatten());
-            pending.extend(value.as_object().into_iter().flat_map(Map::values));
+    fn named_in(&self, answers: &[String]) -> Vec<usize> {
+        let mut cited = HashSet::new();
+        for answer in answers.iter().filter_map(|text| serde_json::from_str::<Value>(text).ok()) {
+            let mut pending = vec![&answer];
+            while let Some(value) = pending.pop() {
+                cited.extend(value["object"]["uid"].as_str().map(str::to_owned));
+                pending.extend(value.as_array().into_iter().flatten());
+                pending.extend(value.as_object().into_iter().flat_map(Map::values));
+            }
         }
         let is_cited = |record: &Record| match record {
             Record::Revision(revision) => cited.contains(revision.uid.as_str()),
