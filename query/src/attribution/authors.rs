@@ -14,7 +14,7 @@ use crate::catalogue::Catalogue;
 use crate::lives::{Creations, Hold, Life, LifeId, Tenure, cite, finalizer_manager, is_only_writer};
 use crate::memo::Memo;
 use crate::record::{
-    Chronicle, MAX_RELATIVES, PROMPT_DELIVERY, Reading, SECOND, SLOW_DELIVERY, SLOWEST_DELIVERY,
+    Chronicle, Lack, MAX_RELATIVES, PROMPT_DELIVERY, Reading, SECOND, SLOW_DELIVERY, SLOWEST_DELIVERY,
     without_twins,
 };
 
@@ -261,8 +261,10 @@ impl Authors {
             (from - PROMPT_DELIVERY).min(last.request.received),
             step.revision.time.max(last.request.completed),
         );
+        // A backlog leaves so much time for the write that it may lie between two files of the log.
+        let too_much = if step.revision.since.is_some() { Lack::Seam } else { Lack::Gap };
         let is_named = fits.iter().all(|other| other.sender() == last.request.sender())
-            && self.record.lack(last.request.source, &life.key, window).is_none_or(|lack| !lack.is_known());
+            && self.record.lack(last.request.source, &life.key, window).is_none_or(|lack| lack < too_much);
         is_named.then(|| last.request.clone())
     }
 

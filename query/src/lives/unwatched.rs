@@ -60,6 +60,11 @@ impl Unwatched {
             self.follow_release(life, Span::new(stamped.max(last_seen), rest.to));
         }
         if let (Some(missed), None) = (missed_by, life.gone) {
+            // No request shows it go, so it may have gone in whatever the log has lost since it was last heard of.
+            let heard = life.last_turn().map_or(last_seen, |turn| turn.time().max(last_seen));
+            if self.record.lack(Source::Audit, &life.key, Span::new(heard, missed)) == Some(Lack::Gap) {
+                life.until = life.until.min(heard);
+            }
             life.gone = Some(Span::new(life.until.min(missed), missed));
             life.asked.get_or_insert(Asked::Within(Span::new(last_seen, missed)));
         }

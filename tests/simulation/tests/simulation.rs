@@ -42,6 +42,8 @@ fn rare_histories_are_answered_truly() {
         ("a write that changes nothing precedes a gap in the log", &[106971, 109683]),
         ("the log breaks off in the second of a dry run", &[159755]),
         ("a grace period is cut short by a clock that is ahead", &[168227]),
+        ("a backlog spans two files of the log", &[220467]),
+        ("the line that let an unwatched object go is damaged", &[310283]),
         ("a slow repeat is answered with a later state", &[121739]),
         ("a backlog hides who wrote the status", &[126099]),
         ("a repeat is answered after the object has gone", &[9622, 67413]),
