@@ -27,6 +27,8 @@ pub fn lives(setting: Setting, lives: &[ObjectSummary]) -> Document {
     let is_mixed = lives.iter().any(|life| life.object.kind != lives[0].object.kind);
     let row = |life: &ObjectSummary| {
         let object = &life.object;
+        // Only its successor shows that it went, so the time is the latest that it can have been.
+        let by = if object.uid.is_none() && life.deleted_by.is_none() { "by " } else { "" };
         [
             (is_mixed || setting.is_folded()).then_some(&object.kind).into(),
             object.namespace.as_ref().into(),
@@ -34,7 +36,10 @@ pub fn lives(setting: Setting, lives: &[ObjectSummary]) -> Document {
             Text::from(object.uid.as_ref().filter(|_| !setting.is_brief()).map(Text::name)).faint(),
             state(life.state),
             life.created_at.map(|time| setting.seconds(time)).into(),
-            life.deleted_at.or(life.gone_at).map(|time| setting.seconds(time)).into(),
+            life.deleted_at
+                .or(life.gone_at)
+                .map(|time| Text::joined([by.into(), setting.seconds(time)], ""))
+                .into(),
             life.deleted_by.as_deref().map(user_in_short).into(),
         ]
     };

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::HashSet;
 use std::rc::Rc;
 
-use kinquest_model::answer::{Check, Covered, Fact, Finding, State};
+use kinquest_model::answer::{Check, Covered, Fact, Finding, State, Unseen};
 use kinquest_model::question::SurveyQuestion;
 use kinquest_model::{AnswerError, LifeFilter, RequestFilter, Span, Time, say};
 
@@ -89,6 +89,9 @@ pub fn check(inquiry: &Inquiry, question: &SurveyQuestion) -> Result<Check, Answ
     dropped += cut(&mut found);
     let (findings, silenced) = (ranking::findings(found, case.record.clock()), silenced.len() as u64);
     let mut notes = notes::of_survey(case, question.namespace.as_deref());
+    if range.from > case.record.now() {
+        notes.extend(scope::note(case, Unseen::Period, None));
+    }
     if unsettled > 0 {
         let are = if unsettled == 1 { say!("is") } else { say!("are") };
         notes.push(case.text(&say!(

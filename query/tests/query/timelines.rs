@@ -167,6 +167,11 @@ fn what_the_record_lacks_is_not_taken_for_quiet() {
         assert_eq!(lacks("shop", before), [Some(Unseen::Period); 3]);
         let states = (evidence == MetadataAlone).then_some(Unseen::States);
         assert_eq!(lacks("shop", None), [states, states, None]);
+        let afterwards =
+            SurveyQuestion { since: Some(scene.now.shifted(3_600_000_000)), ..Default::default() };
+        assert!(
+            case.check(&afterwards).unwrap().notes.iter().any(|note| note.contains("outside the record"))
+        );
         let reversed = TimelineQuestion { since: Some(scene.now), until: before, ..in_shop() };
         assert_eq!(case.timeline(&reversed).unwrap_err().kind, ErrorKind::Invalid);
     }
