@@ -9,7 +9,7 @@ use kinquest_present::document::{Table, Text};
 use kinquest_sql::{Format, TableInfo, cookbook, schema, take_statement};
 use rustyline::completion::Completer;
 use rustyline::error::ReadlineError;
-use rustyline::history::DefaultHistory;
+use rustyline::history::{DefaultHistory, History};
 use rustyline::{CompletionType, Config, Editor, Helper};
 
 use super::Console;
@@ -28,15 +28,13 @@ End a statement with a semicolon. Tab completes names, Ctrl-C stops a query, and
 ";
 
 pub fn run(console: &mut Console) -> anyhow::Result<()> {
-    let config = Config::builder().completion_type(CompletionType::List).build();
-    let mut editor: Editor<Names, DefaultHistory> = Editor::with_config(config)?;
-    editor.set_helper(Some(Names::new()));
+    let mut history = DefaultHistory::default();
     let waiting = abandon_on_signal().context("cannot handle Ctrl-C")?;
     render::note("end a statement with a semicolon; .help lists the commands");
     let (mut pending, mut offered) = (String::new(), String::new());
     loop {
         let prompt = if pending.trim().is_empty() { "kinquest> " } else { "       -> " };
-        let line = match editor.readline_with_initial(prompt, (&std::mem::take(&mut offered), "")) {
+        let line = match read_line(&mut history, prompt, &std::mem::take(&mut offered)) {
             Ok(line) => line,
             Err(ReadlineError::Interrupted) => {
                 pending.clear();
@@ -51,13 +49,13 @@ pub fn run(console: &mut Console) -> anyhow::Result<()> {
             [first, ..]
                 if pending.trim().is_empty() && (first.starts_with(['.', '\\']) || first == "help") =>
             {
-                editor.add_history_entry(&line)?;
+                history.add(&line)?;
                 offered = command(&words, console).map_err(|error| error::report(&error)).unwrap_or_default();
             }
             _ => pending.extend([&line, "\n"]),
         }
         while let Some(statement) = take_statement(&mut pending) {
-            editor.add_history_entry(&statement)?;
+            history.add(&statement)?;
             let start = Instant::now();
             let asker = waiting.lock().unwrap_or_else(PoisonError::into_inner).asker();
             match asker.clone().serve(|| console.run(&statement)) {
@@ -67,6 +65,16 @@ pub fn run(console: &mut Console) -> anyhow::Result<()> {
             }
         }
     }
+}
+
+/// An editor takes Ctrl-C for itself for as long as it exists, so none outlasts its line.
+fn read_line(history: &mut DefaultHistory, prompt: &str, offered: &str) -> rustyline::Result<String> {
+    let config = Config::builder().completion_type(CompletionType::List).build();
+    let mut editor = Editor::with_history(config, std::mem::take(history))?;
+    editor.set_helper(Some(Names::new()));
+    let line = editor.readline_with_initial(prompt, (offered, ""));
+    *history = std::mem::take(editor.history_mut());
+    line
 }
 
 /// Returns text to put on the next prompt.
