@@ -102,7 +102,7 @@ fn a_cascade_has_what_went_with_it_and_what_that_needs() {
 
     assert_says(
         &restore(&scene, &database, false).warnings[0].reason,
-        &["needs ConfigMap/settings", "--cascade"],
+        &["needs ConfigMap/settings", "its cascade"],
     );
     for evidence in [Full, WatchAlone] {
         let all = scene.case(evidence).restore(&question(&attached, true)).unwrap();

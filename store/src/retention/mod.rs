@@ -158,6 +158,10 @@ impl Pass {
         let is_old = self.by_age && age > max_age;
         if !is_old && !is_large {
             session.irreducible *= u64::from(used > limit);
+            // Pages that sealing or kept verdicts have freed still count in the file.
+            if used <= limit && file::size_of(&session.path) > limit {
+                session.shrink_without_waiting()?;
+            }
             return Ok(None);
         }
         // Sealing loses nothing, so it comes first where the tail is a real part of the size.

@@ -153,6 +153,12 @@ impl Session {
         self.empty_wal().map(drop)
     }
 
+    /// The same, as far as no reader is in the way.
+    pub fn shrink_without_waiting(&mut self) -> Result<()> {
+        self.transaction(|db, _, _| db.script("PRAGMA incremental_vacuum"))?;
+        self.db.script("PRAGMA wal_checkpoint(PASSIVE)")
+    }
+
     /// Everything is durable before this, so a tidying step that finds no room or no lock is left out.
     pub fn close(mut self) -> Result<()> {
         match self.seal().and_then(|()| self.shrink()) {

@@ -7,7 +7,7 @@ use kinquest_store::{Obstacle, Options, Retention, Store};
 use serde_json::json;
 
 use crate::records::{at, bulk, claim, key, request, scope, watched};
-use crate::support::{Folder, connect, drop_through, sealed_entries, until};
+use crate::support::{Folder, connect, drop_through, run_sql, sealed_entries, until};
 
 const MIB: u64 = 1 << 20;
 
@@ -215,4 +215,14 @@ async fn a_slow_reader_delays_only_the_return_of_space() {
     store.prune(at_most(MIB / 2)).await.unwrap();
     assert!(store.stats().bytes + store.stats().wal_bytes <= MIB / 2, "{:?}", store.stats());
     assert_eq!(folder.faults(), [""; 0]);
+}
+
+#[tokio::test]
+async fn free_pages_that_keep_the_file_over_its_limit_are_given_back() {
+    let folder = Folder::holding([bulk(0..10)]).await;
+    run_sql(&folder.db(), "CREATE TABLE ballast AS SELECT zeroblob(2 << 20); DROP TABLE ballast").await;
+    let (store, length) = (folder.store().await, || folder.db().metadata().unwrap().len());
+    assert!(length() > MIB);
+    assert_eq!(store.prune(at_most(MIB)).await.unwrap().dropped, 0);
+    assert!(length() <= MIB, "{} bytes", length());
 }
