@@ -104,13 +104,18 @@ impl Keeper {
         if let Some(verdicts) = verdicts {
             self.write(verdicts.head.round, |db| saving::save(db, verdicts))?;
         }
-        self.reader.read(|db, _| {
+        let backlog = self.reader.read(|db, _| {
             let head = Head::read(db)?.unwrap_or_default();
             let sql = "SELECT (SELECT count(*) FROM kept_names WHERE urgency NOT NULL)
                             + (SELECT count(*) FROM kept_names WHERE expires <= ? AND urgency IS NULL)";
             let stale = db.number(sql, &values![head.now])?.unsigned_abs();
             Ok(Backlog { judged, stale, is_marking: head.is_marking(), now: head.now })
-        })
+        })?;
+        // A collector runs for months, and has no need of what it read once it has caught up.
+        if backlog.is_empty() {
+            self.reader.cache().clear();
+        }
+        Ok(backlog)
     }
 
     /// Does nothing if another keeper has written since the round that the work was based on.

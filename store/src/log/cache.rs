@@ -69,9 +69,11 @@ impl Cache {
 
     pub fn redact(&self) {
         self.1.get_or_init(Redactor::keyless);
-        let mut held = self.0.lock();
-        (held.records, held.sweeps) = (Weighed::new(RECORD_BYTES), Weighed::new(SWEEP_BYTES));
-        held.lent = Weighed::new(MOST_LENT);
+        self.clear();
+    }
+
+    pub fn clear(&self) {
+        *self.0.lock() = Cache::default().0.into_inner();
     }
 
     /// For work that goes through the whole log with no recording beside it.
