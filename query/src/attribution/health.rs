@@ -55,7 +55,7 @@ impl Health {
                 say!("which is running in {}", &workload.object)
             }
             (None, None, _) if self.state == HandlerState::Alive => say!("which is running"),
-            (None, Some(workload), _) => say!("whose {} has no ready pod", &workload.object),
+            (None, Some(workload), _) => say!("for whose {} no ready pod is recorded", &workload.object),
             (None, None, _) => match &self.last_request {
                 Some(request) => say!("which was last heard from at {}", request.received),
                 None => say!("which the record does not show running"),
